@@ -1,0 +1,1 @@
+"""The Cython engine. Private: Python validates, these modules compute."""

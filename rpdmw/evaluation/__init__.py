@@ -1,0 +1,1 @@
+"""Attacks, metrics, reports and latency."""

@@ -1,0 +1,26 @@
+"""What the rest of rpdmw needs from a model."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Probabilities = NDArray[np.float32]
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A text classifier that is safe across threads and can be pickled."""
+
+    labels: tuple[str, ...]
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        """One row a text and one column a label, independent of batch mates.
+
+        A model with a length limit reads a longer text in windows. With `whole=False` it
+        reads only the start, as its source library does.
+        """
+
+    def vocabulary(self) -> frozenset[str]:
+        """The whole, lower-case words that the model knows; empty if it cannot tell."""
