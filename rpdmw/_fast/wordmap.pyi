@@ -1,0 +1,6 @@
+from collections.abc import Iterable
+
+class WordMap:
+    def __init__(self, words: Iterable[str] = (), ignore_ascii_case: bool = False) -> None: ...
+
+def number_distinct(texts: Iterable[str]) -> list[int]: ...
