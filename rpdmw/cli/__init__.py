@@ -1,0 +1,74 @@
+"""The `rpdmw` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from rpdmw.errors import Error
+
+COMMANDS = {
+    "predict": "classify texts with a defended model",
+    "perturb": "write random variants of texts",
+    "repair": "undo disguised letters, split words and misspellings",
+    "evaluate": "score a model on a labelled file",
+    "attack": "attack a defended model and report what survives",
+    "certify": "prove how many edits each prediction withstands",
+    "export": "write a self-contained model folder",
+    "generate": "write adversarial examples for training",
+    "train": "train or harden a model",
+    "serve": "answer over HTTP, with a playground page",
+    "bench": "measure latency and throughput",
+    "plugins": "list plugins, or start a new one",
+}
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="rpdmw",
+        description="Keep a text classifier right when its input is attacked or mangled.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv and argv[0] == name:  # start-up is paid on every call, so import just this one
+            module = importlib.import_module(f"rpdmw.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print("rpdmw", version("rpdmw"))
+        parser.exit()
+    if not args.command:
+        parser.print_help(sys.stderr)
+        parser.exit(2)
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        argv = sys.argv[1:]
+        # Unwinding, unlike the default action, removes partial outputs.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        args = _parse(argv)
+        status = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `rpdmw predict | head`; keep the flush at exit quiet too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Error, OSError) as error:
+        print(f"rpdmw: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("rpdmw: interrupted", file=sys.stderr)
+        return 130
+    return status or 0

@@ -1,0 +1,49 @@
+"""`rpdmw perturb`: write random variants, one row each."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from operator import itemgetter
+
+from rpdmw.cli import options, stream
+from rpdmw.perturb import Perturber
+from rpdmw.tables import Row, to_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    stream.add_arguments(parser)
+    options.add(parser, "seed")
+    parser.add_argument(
+        "--perturbations",
+        type=options.names,
+        default="spell,synonym,drop",
+        metavar="NAME,...",
+        help="default: %(default)s; `rpdmw plugins` lists them all",
+    )
+    parser.add_argument("-k", "--k", type=int, default=5, help="edits a variant (default: 5)")
+    parser.add_argument(
+        "--replicates", type=options.positive, default=7, help="variants a text (default: 7)"
+    )
+    parser.add_argument(
+        "--protect", type=options.names, default=(), metavar="WORD,...", help="never change these"
+    )
+
+
+def run(args: Namespace) -> None:
+    def show(row: Row, variant: tuple[int, str]) -> None:
+        if args.json:
+            fields = {name: value(variant) for name, value in columns.items()}
+            print(to_json(stream.beside(row, fields)))
+        else:
+            stream.print_text(variant[1])
+
+    columns = {"replicate": itemgetter(0), "perturbed_text": itemgetter(1)}
+    perturber = Perturber(args.perturbations, seed=args.seed, protect=args.protect)
+    work = partial(perturber.perturb, k=args.k, replicates=args.replicates)
+    with stream.source(args) as table:
+        batches = (
+            [(row, variant) for row, variants in batch for variant in enumerate(variants)]
+            for batch in stream.results(table, work)
+        )
+        stream.deliver(
+            args, table, batches, columns=columns, show=show, line=itemgetter("perturbed_text")
+        )

@@ -1,0 +1,85 @@
+"""`rpdmw predict`: classify texts."""
+
+import dataclasses
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from rpdmw.cli import options, stream
+from rpdmw.cli.stream import printable
+from rpdmw.errors import Error
+from rpdmw.tables import Row, Table, to_json
+
+if TYPE_CHECKING:
+    from rpdmw.defense import Defense, Prediction
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    stream.add_arguments(parser)
+    options.add(parser, *options.DEFENSE, "abstain-below")
+    parser.add_argument(
+        "--signals", action="store_true", help="add the agreement and the repairs to --output"
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="show the bare answer, the repairs and the votes"
+    )
+
+
+def _answer(prediction: "Prediction") -> str:
+    label = "(abstained)" if prediction.abstained else printable(prediction.label)
+    return f"{label}\t{prediction.score:.3f}"
+
+
+def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
+    bare = defense.replace(method="none")
+
+    def work(texts: list[str]) -> list[Any]:
+        return list(zip(bare.predict(texts), map(defense.explain, texts), strict=True))
+
+    for batch in stream.results(table, work):
+        for row, (undefended, why) in batch:
+            if as_json:
+                fields = dataclasses.asdict(why) | {"bare": dataclasses.asdict(undefended)}
+                print(to_json(stream.beside(row, fields.pop("prediction") | fields)), flush=True)
+                continue
+            print(f"text      {printable(row[table.text_column])}")
+            print(f"bare      {_answer(undefended)}")
+            print(f"defended  {_answer(why.prediction)}\tagreement {why.prediction.agreement:.0%}")
+            for fix in why.repairs:
+                print(f"repair    {fix.before!a} -> {fix.after!a}")
+            votes = Counter((vote.label, vote.score, vote.text) for vote in why.variants)
+            for (label, score, text), count in votes.items():
+                print(f"vote x{count:<3} {printable(label)}\t{score:.3f}\t{printable(text)}")
+            print(flush=True)
+
+
+def run(args: Namespace) -> None:
+    if args.explain and args.output:
+        raise Error("--explain prints its result. To keep it, add --json and redirect the output.")
+    columns: dict[str, Callable[[Prediction], object]] = {
+        "predicted_label": lambda p: None if p.abstained else p.label,
+        "predicted_score": lambda p: p.score,
+    }
+    if args.signals:
+        columns["predicted_agreement"] = lambda p: p.agreement
+        columns["predicted_repairs"] = lambda p: p.repairs
+
+    def show(row: Row, prediction: "Prediction") -> None:
+        if args.json:
+            print(to_json(stream.beside(row, dataclasses.asdict(prediction))))
+        else:
+            print(f"{_answer(prediction)}\t{printable(row[table.text_column])}")
+
+    def line(row: Row) -> str:
+        added = [row[name] for name in columns]
+        kept = [value for name, value in row.items() if name not in columns]
+        return "\t".join("" if value is None else printable(str(value)) for value in added + kept)
+
+    with stream.source(args) as table:
+        defense = options.defense(args)
+        if args.explain:
+            _explain(defense, table, args.json)
+        else:
+            batches = stream.results(table, defense.predict)
+            stream.deliver(args, table, batches, columns=columns, show=show, line=line)

@@ -1,0 +1,34 @@
+"""`rpdmw repair`: clean texts up, with no model call."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from rpdmw.cli import options, stream
+from rpdmw.perturb import repair
+from rpdmw.tables import Row, to_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    stream.add_arguments(parser)
+    options.add(parser, "model", default=None, help="leave the words that this model knows alone")
+    options.add(parser, "seed", help="has no effect: repair draws nothing")
+    options.add(parser, "device")
+
+
+def run(args: Namespace) -> None:
+    def show(row: Row, text: str) -> None:
+        if args.json:
+            print(to_json(stream.beside(row, {"repaired_text": text})))
+        else:
+            stream.print_text(text)
+
+    with stream.source(args, keep_blank=True) as table:
+        known = options.defense(args, method="none").model.vocabulary() if args.model else None
+        stream.deliver(
+            args,
+            table,
+            stream.results(table, partial(repair, vocabulary=known)),
+            columns={"repaired_text": str},
+            show=show,
+            line=lambda row: row["repaired_text"],
+        )

@@ -1,0 +1,19 @@
+"""Reading and writing rows: text lines, JSON, CSV, TSV and Parquet, gzipped or not."""
+
+from rpdmw.tables.atomic import atomic_file
+from rpdmw.tables.columns import Row, label_name
+from rpdmw.tables.formats import FORMATS
+from rpdmw.tables.read import Table, open_table, read_examples
+from rpdmw.tables.write import to_json, write_rows
+
+__all__ = [
+    "FORMATS",
+    "Row",
+    "Table",
+    "atomic_file",
+    "label_name",
+    "open_table",
+    "read_examples",
+    "to_json",
+    "write_rows",
+]
