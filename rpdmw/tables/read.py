@@ -103,6 +103,9 @@ def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> 
         ) from error
     except (OSError, EOFError, zlib.error) as error:
         raise Error(f"{name} is damaged or cut short after line {done}: {error}") from error
+    finally:
+        if not stream.closed:
+            text.detach()  # or it would close a stream that it does not own
 
 
 def _text_rows(lines: Iterator[str], keep_blank: bool) -> Placed:
@@ -207,7 +210,7 @@ def open_table(
             table.would_wait = lambda: not select.select([raw], [], [], 0)[0]
         elif table.fraction_read is None and not is_stdin:
             size = max(path.stat().st_size, 1)
-            table.fraction_read = lambda: 1.0 if raw.closed else raw.tell() / size
+            table.fraction_read = lambda: raw.tell() / size
         yield table
 
 
