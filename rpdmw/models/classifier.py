@@ -1,7 +1,7 @@
 """What the rest of rpdmw needs from a model."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,3 +24,8 @@ class Classifier(Protocol):
 
     def vocabulary(self) -> frozenset[str]:
         """The whole, lower-case words that the model knows; empty if it cannot tell."""
+
+
+def softmax(logits: NDArray[Any]) -> Probabilities:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)

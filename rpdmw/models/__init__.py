@@ -1,0 +1,88 @@
+"""Everything that can serve as a model, behind the one `Classifier` protocol."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rpdmw.errors import Error, unknown
+from rpdmw.models import adapters
+from rpdmw.models.cache import cached_export, locate
+from rpdmw.models.classifier import Classifier
+from rpdmw.models.folder import is_model_folder, read_manifest
+
+__all__ = ["Classifier", "export_model", "load_model"]
+
+PRECISIONS = ("auto", "int8", "fp16", "fp32")
+
+
+def load_model(
+    model: Any,
+    *,
+    labels: Sequence[Any] | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> Classifier:
+    """Open a name, a folder, a pipeline or a function. `labels` names its columns, in order."""
+    if precision not in PRECISIONS:
+        raise unknown("precision", precision, PRECISIONS)
+    kind, colon, index = str(device).partition(":")
+    if device not in ("auto", "cpu") and not (kind == "cuda" and (not colon or index.isdecimal())):
+        raise unknown("device", device, ["auto", "cpu", "cuda", "cuda:N"])
+    names = None if labels is None else adapters.checked_labels(labels)
+    if isinstance(model, str | os.PathLike):
+        classifier = _open(locate(model), device, precision)
+    else:
+        classifier = _adapt(model, names)
+        if kind == "cuda" and getattr(classifier, "device", None) != "cuda":
+            raise Error(f"rpdmw cannot move a {type(model).__name__} to CUDA. Leave device out.")
+    if names is None or names == classifier.labels:
+        return classifier
+    return adapters.RenamedClassifier(classifier, names)
+
+
+def export_model(
+    model: str | os.PathLike[str], output: str | os.PathLike[str], force: bool = False
+) -> Path:
+    """Write a Hugging Face classifier as a model folder that needs no network and no torch."""
+    from rpdmw.models.export import export_source
+
+    export_source(locate(model), Path(output), force)
+    return Path(output)
+
+
+def _open(source: str | Path, device: str, precision: str) -> Any:
+    if isinstance(source, Path) and is_model_folder(source):
+        folder, manifest = source, read_manifest(source)
+    else:
+        folder, manifest = cached_export(source)
+    if manifest.kind == "cnn":
+        from rpdmw.models import cnn
+
+        return cnn.load(folder, manifest, device)
+    if manifest.kind not in ("fused", "generic"):
+        raise Error(f"{folder} holds an unknown kind of model, {manifest.kind!r}. Upgrade rpdmw.")
+    from rpdmw.models import onnx_folder
+
+    reopen = partial(_open, source, device, precision)
+    return onnx_folder.load(folder, manifest, device, precision, reopen)
+
+
+def _adapt(model: Any, labels: tuple[str, ...] | None) -> Classifier:
+    if isinstance(model, Classifier):
+        return model
+    if hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
+        from rpdmw.models.huggingface import from_pipeline
+
+        return from_pipeline(model)
+    if hasattr(model, "fit") and hasattr(model, "get_params"):
+        return adapters.EstimatorClassifier(model)
+    if not callable(model):
+        raise Error(
+            "A model is a name, a folder, a transformers or scikit-learn pipeline, or a function "
+            f"from texts to probabilities, not {type(model).__name__}."
+        )
+    if labels is None:
+        raise Error("A function needs labels=, the names of its columns in order.")
+    return adapters.FunctionClassifier(model, labels)

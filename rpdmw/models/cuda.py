@@ -1,0 +1,133 @@
+"""Runs a fused graph on a GPU."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession, OrtValue, RunOptions
+
+from rpdmw.models.runners import chunks, pack
+from rpdmw.models.session import cuda_index, cuda_session
+from rpdmw.models.tokenizer import Ids
+from rpdmw.models.transformer import Logits
+
+LAUNCH_TOKENS = 32_768
+# Attention sizes its workspace by texts x longest text, so that is capped too.
+LAUNCH_AREA = 4 * LAUNCH_TOKENS
+# Small calls are bound by kernel launches, so each of these shapes is captured once and replayed.
+BUCKET_TOKENS = (32, 64, 128, 256, 512, 1024, 2048)
+BUCKET_TEXTS = (2, 8, 32)
+BUCKET_LONGEST = 512
+UNCAPTURED = -1
+
+Feed = dict[str, Ids]
+
+
+def open_runner(graph: Path, device: str) -> "CudaRunner | None":
+    session = cuda_session(graph, device, capture=True)
+    return CudaRunner(session, "cuda", cuda_index(device)) if session else None
+
+
+class CudaRunner:
+    def __init__(self, session: InferenceSession, device_type: str, device_index: int) -> None:
+        self._session = session
+        self._place = (device_type, device_index)
+        self._replays: dict[tuple[int, int], Replay] = {}
+        # ONNX Runtime keeps captured graphs by thread, and their buffers serve one call at a time.
+        self._gpu = ThreadPoolExecutor(1, "rpdmw-cuda")
+
+    def __call__(self, windows: list[Ids]) -> Logits:
+        if shape := bucket(windows):
+            return self._gpu.submit(self._replay, filled_feed(windows, *shape)).result()[
+                : len(windows)
+            ]
+        order = sorted(range(len(windows)), key=lambda position: len(windows[position]))
+        # Each launch is packed here while the one before it runs.
+        pending = [
+            self._gpu.submit(self._session.run, None, feed(part), _run_options(UNCAPTURED))
+            for part in launches([windows[position] for position in order])
+        ]
+        return np.concatenate([launch.result()[0] for launch in pending])[np.argsort(order)]
+
+    def _replay(self, inputs: Feed) -> Logits:
+        shape = (len(inputs["ids"]), len(inputs["firsts"]))
+        if shape not in self._replays:
+            self._replays[shape] = Replay(
+                self._session, inputs, self._place, len(self._replays) + 1
+            )
+        return self._replays[shape](inputs)
+
+
+class Replay:
+    """One captured shape, with the buffers on the device that it reads and writes."""
+
+    def __init__(
+        self, session: InferenceSession, example: Feed, place: tuple[str, int], graph_id: int
+    ) -> None:
+        self._session = session
+        self._options = _run_options(graph_id)
+        self._binding = session.io_binding()
+        self._inputs = {
+            name: OrtValue.ortvalue_from_numpy(example[name], *place) for name in example
+        }
+        for name, value in self._inputs.items():
+            self._binding.bind_ortvalue_input(name, value)
+        shape = (len(example["firsts"]), session.get_outputs()[0].shape[1])
+        self._logits = OrtValue.ortvalue_from_shape_and_type(shape, np.float32, *place)
+        self._binding.bind_ortvalue_output("logits", self._logits)
+
+    def __call__(self, inputs: Feed) -> Logits:
+        for name, value in self._inputs.items():
+            value.update_inplace(inputs[name])
+        self._session.run_with_iobinding(self._binding, self._options)
+        return self._logits.numpy().copy()
+
+
+def launches(windows: list[Ids]) -> list[list[Ids]]:
+    """Runs of `windows`, which are sorted by length, each small enough for one launch."""
+    result = []
+    for part in chunks(windows, LAUNCH_TOKENS):
+        most = max(1, LAUNCH_AREA // len(part[-1]))
+        result += [part[start : start + most] for start in range(0, len(part), most)]
+    return result
+
+
+def bucket(windows: list[Ids]) -> tuple[int, int] | None:
+    """The smallest captured count of tokens and of texts that `windows` and fillers can make."""
+    used = sum(map(len, windows))
+    if max(map(len, windows)) > BUCKET_LONGEST:
+        return None
+    for texts in BUCKET_TEXTS:
+        fillers = texts - len(windows)
+        for tokens in BUCKET_TOKENS:
+            if 0 < fillers <= tokens - used <= fillers * BUCKET_LONGEST:
+                return tokens, texts
+    return None
+
+
+def filled_feed(windows: list[Ids], tokens: int, texts: int) -> Feed:
+    """Filler texts bring the inputs to a bucket's shape. Attention keeps them from real ones."""
+    spare = np.zeros(tokens - sum(map(len, windows)), np.int32)
+    inputs = feed(
+        windows + np.array_split(spare, texts - len(windows)), min(tokens, BUCKET_LONGEST)
+    )
+    inputs["positions"][tokens - len(spare) :] = 0  # a filler may be longer than the model allows
+    return inputs
+
+
+def feed(windows: list[Ids], longest: int | None = None) -> Feed:
+    """The inputs of PackedAttention, which lists the real cells of a padded grid, then the rest."""
+    inputs = pack(windows)
+    lengths = np.diff(inputs["bounds"])
+    is_padding = np.arange(longest or lengths.max()) >= lengths[:, None]
+    offsets = np.argsort(is_padding, axis=None, kind="stable").astype(np.int32)
+    return inputs | {
+        "firsts": inputs["bounds"][:-1],
+        "token_offsets": offsets.reshape(is_padding.shape),
+    }
+
+
+def _run_options(graph_id: int) -> RunOptions:
+    options = RunOptions()
+    options.add_run_config_entry("gpu_graph_id", str(graph_id))
+    return options

@@ -1,0 +1,41 @@
+"""Turns a Hugging Face sequence classifier into a model folder."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from rpdmw.errors import Error
+from rpdmw.models import folder as folders
+from rpdmw.models.export import checkpoint, encoder, fused, generic
+from rpdmw.models.huggingface import config_labels
+
+
+def export_source(source: str | Path, output: Path, force: bool = False) -> None:
+    """`source` is a folder as a path, or a Hugging Face id as a string."""
+    folders.check_output(output, force)
+    if isinstance(source, Path) and folders.is_model_folder(source):
+        return _copy(source, output, force)
+    origin = source if isinstance(source, Path) else checkpoint.download(source)
+    config = checkpoint.read_config(origin)
+    try:
+        labels = config_labels(config)
+    except Error as error:
+        raise Error(f"Cannot use {source}. {error}") from None
+    weights = checkpoint.weight_files(origin)
+    kind, exporter = ("fused", fused) if encoder.is_supported(config) else ("generic", generic)
+    title = f"Exporting {Path(source).name} to ONNX"
+    with (
+        folders.writing(output, force) as draft,
+        tqdm(desc=title, total=exporter.STEPS + 1, unit="step", file=sys.stderr) as progress,
+    ):
+        settings = exporter.export(origin, weights, config, draft, progress.update)
+        folders.write_manifest(draft, kind, labels, settings)
+        progress.update()
+
+
+def _copy(source: Path, output: Path, force: bool) -> None:
+    with folders.writing(output, force) as draft:
+        for name in (*folders.read_manifest(source).files, folders.MANIFEST):
+            shutil.copyfile(source / name, draft / name)

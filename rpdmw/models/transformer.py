@@ -1,0 +1,73 @@
+"""A transformer as a classifier: windows in, pooled probabilities out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rpdmw._fast.text import Texts
+from rpdmw.errors import Error
+from rpdmw.models.classifier import Probabilities, softmax
+from rpdmw.models.tokenizer import Ids, Windower
+
+Logits = NDArray[np.float32]
+Runner = Callable[[list[Ids]], Logits]  # one row a window
+
+SHARD_BYTES = 1 << 20
+# Rounding to int8 moves the gap between the two best logits, but seldom by this much.
+CLOSE_CALL = 1.0
+
+
+@dataclass(eq=False)
+class TransformerClassifier:
+    labels: tuple[str, ...]
+    device: str
+    precision: str
+    windower: Windower = field(repr=False)
+    run: Runner = field(repr=False)
+    # Sessions cannot be pickled, so a pickle holds the call that opens the model again.
+    reopen: Callable[[], "TransformerClassifier"] = field(repr=False)
+    run_exactly: Runner | None = field(default=None, repr=False)
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        packed = texts if isinstance(texts, Texts) else Texts(texts)
+        result = np.empty((len(packed), len(self.labels)), np.float32)
+        if len(packed):
+            for first, shard in packed.shards(1 + packed.nbytes // SHARD_BYTES):
+                result[first : first + len(shard)] = softmax(self._logits(shard, whole))
+        if not np.isfinite(result).all():
+            raise Error(f'The model gave a NaN or an infinity in {self.precision}. Try "fp32".')
+        return result
+
+    def vocabulary(self) -> frozenset[str]:
+        return self.windower.whole_words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reopen, ()
+
+    def _logits(self, texts: Texts, whole: bool) -> Logits:
+        windows, bounds = self.windower.windows(texts, whole)
+        logits = _centred(self.run(windows))
+        pooled = pool(logits, bounds)
+        if self.run_exactly:
+            ranked = np.sort(pooled, axis=1)
+            deciding = [
+                bounds[text] + window
+                for text in np.flatnonzero(ranked[:, -1] - ranked[:, -2] < CLOSE_CALL)
+                for window in set(logits[bounds[text] : bounds[text + 1]].argmax(axis=0))
+            ]
+            if deciding:
+                logits[deciding] = _centred(self.run_exactly([windows[i] for i in deciding]))
+                pooled = pool(logits, bounds)
+        return pooled
+
+
+def pool(logits: Logits, bounds: NDArray[np.intp]) -> Logits:
+    """Each label's strongest evidence in any window. A mean would let padding outvote content."""
+    return np.maximum.reduceat(logits, bounds[:-1], axis=0)
+
+
+def _centred(logits: Logits) -> Logits:
+    return logits - logits.mean(axis=1, keepdims=True)
