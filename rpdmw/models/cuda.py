@@ -23,13 +23,16 @@ UNCAPTURED = -1
 Feed = dict[str, Ids]
 
 
-def open_runner(graph: Path, device: str) -> "CudaRunner | None":
+def open_runner(graph: Path, device: str, labels: int) -> "CudaRunner | None":
     session = cuda_session(graph, device, capture=True)
-    return CudaRunner(session, "cuda", cuda_index(device)) if session else None
+    return CudaRunner(session, "cuda", cuda_index(device), labels) if session else None
 
 
 class CudaRunner:
-    def __init__(self, session: InferenceSession, device_type: str, device_index: int) -> None:
+    def __init__(
+        self, session: InferenceSession, device_type: str, device_index: int, labels: int
+    ) -> None:
+        self._labels = labels
         self._session = session
         self._place = (device_type, device_index)
         self._replays: dict[tuple[int, int], Replay] = {}
@@ -38,9 +41,8 @@ class CudaRunner:
 
     def __call__(self, windows: list[Ids]) -> Logits:
         if shape := bucket(windows):
-            return self._gpu.submit(self._replay, filled_feed(windows, *shape)).result()[
-                : len(windows)
-            ]
+            replay = self._gpu.submit(self._replay, filled_feed(windows, *shape))
+            return replay.result()[: len(windows)]
         order = sorted(range(len(windows)), key=lambda position: len(windows[position]))
         # Each launch is packed here while the one before it runs.
         pending = [
@@ -53,7 +55,7 @@ class CudaRunner:
         shape = (len(inputs["ids"]), len(inputs["firsts"]))
         if shape not in self._replays:
             self._replays[shape] = Replay(
-                self._session, inputs, self._place, len(self._replays) + 1
+                self._session, inputs, self._place, self._labels, len(self._replays) + 1
             )
         return self._replays[shape](inputs)
 
@@ -62,7 +64,12 @@ class Replay:
     """One captured shape, with the buffers on the device that it reads and writes."""
 
     def __init__(
-        self, session: InferenceSession, example: Feed, place: tuple[str, int], graph_id: int
+        self,
+        session: InferenceSession,
+        example: Feed,
+        place: tuple[str, int],
+        labels: int,
+        graph_id: int,
     ) -> None:
         self._session = session
         self._options = _run_options(graph_id)
@@ -72,7 +79,7 @@ class Replay:
         }
         for name, value in self._inputs.items():
             self._binding.bind_ortvalue_input(name, value)
-        shape = (len(example["firsts"]), session.get_outputs()[0].shape[1])
+        shape = (len(example["firsts"]), labels)
         self._logits = OrtValue.ortvalue_from_shape_and_type(shape, np.float32, *place)
         self._binding.bind_ortvalue_output("logits", self._logits)
 

@@ -123,4 +123,17 @@ def _publish(draft: Path, target: Path, force: bool) -> None:
         # Another process may have just written the same model there.
         if not is_model_folder(target) or read_manifest(target) != read_manifest(draft):
             raise
-    shutil.rmtree(previous, ignore_errors=True)
+    if previous.exists():
+        _keep_foreign_files(previous, target)
+        shutil.rmtree(previous)
+
+
+def _keep_foreign_files(previous: Path, target: Path) -> None:
+    """What the user kept beside the replaced model moves to the new one."""
+    try:
+        replaced = set(json.loads((previous / MANIFEST).read_bytes())["files"])
+    except (ValueError, KeyError, TypeError):
+        replaced = set()
+    for path in previous.iterdir():
+        if path.name not in replaced and not (target / path.name).exists():
+            path.rename(target / path.name)

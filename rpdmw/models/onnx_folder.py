@@ -44,7 +44,7 @@ def load(
         from rpdmw.models.cuda import open_runner
 
         chosen = "fp16" if precision == "auto" else precision
-        if runner := open_runner(graph_file(folder, "cuda", chosen), device):
+        if runner := open_runner(graph_file(folder, "cuda", chosen), device, len(manifest.labels)):
             return classifier("cuda", chosen, run=runner)
     if precision == "fp16":
         raise Error('fp16 runs on CUDA only. On the CPU, choose "int8" or "fp32".')

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -16,6 +17,16 @@ Ids = NDArray[np.int32]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD_MARKS = ("Ġ", "▁")  # how byte-level and SentencePiece vocabularies start a word
+REPEAT_TOKENS = 16
+
+
+def without_repeats(ids: Ids) -> Ids:
+    """Drops each token that ends a run seen before, so repeated padding cannot dilute content."""
+    if len(ids) <= REPEAT_TOKENS:
+        return ids
+    runs = np.ascontiguousarray(sliding_window_view(ids, REPEAT_TOKENS))
+    _, firsts = np.unique(runs.view(f"V{runs[0].nbytes}"), return_index=True)
+    return np.concatenate((ids[: REPEAT_TOKENS - 1], runs[np.sort(firsts), -1]))
 
 
 class Windower:
@@ -48,6 +59,8 @@ class Windower:
         return windows, np.array(bounds)
 
     def _cut(self, ids: Ids) -> list[Ids]:
+        if len(ids) > self._width:
+            ids = without_repeats(ids)
         if len(ids) <= self._width:
             return [ids]
         span = len(ids) - self._overlap

@@ -11,6 +11,7 @@ from rpdmw._fast.text import Texts
 from rpdmw.errors import Error
 from rpdmw.models.classifier import Probabilities, softmax
 from rpdmw.models.tokenizer import Ids, Windower
+from rpdmw.stages import stage
 
 Logits = NDArray[np.float32]
 Runner = Callable[[list[Ids]], Logits]  # one row a window
@@ -48,7 +49,8 @@ class TransformerClassifier:
         return self.reopen, ()
 
     def _logits(self, texts: Texts, whole: bool) -> Logits:
-        windows, bounds = self.windower.windows(texts, whole)
+        with stage("encode"):
+            windows, bounds = self.windower.windows(texts, whole)
         logits = _centred(self.run(windows))
         pooled = pool(logits, bounds)
         if self.run_exactly:

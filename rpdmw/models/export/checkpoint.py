@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, implementations, processors
+from tokenizers import Tokenizer, implementations, processors
 
 from rpdmw.errors import Error, import_extra
 from rpdmw.models.folder import MANIFEST
@@ -105,9 +105,7 @@ def _byte_pairs(folder: Path, settings: dict[str, Any]) -> Tokenizer:
         add_prefix_space=settings.get("add_prefix_space", False),
     )
     tokenizer = Tokenizer.from_str(pairs.to_str())
-    tokenizer.add_special_tokens(
-        ["<s>", "</s>", "<pad>", "<unk>", AddedToken("<mask>", lstrip=True)]
-    )
+    tokenizer.add_special_tokens(["<s>", "</s>", "<pad>", "<unk>", "<mask>"])
     end, start = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
     tokenizer.post_processor = processors.RobertaProcessing(end, start)
     return tokenizer

@@ -13,7 +13,7 @@ from rpdmw.models.export.cpu_graph import CpuGraph
 from rpdmw.models.export.cuda_graph import CudaGraph
 from rpdmw.models.export.encoder import Floats, read_encoder
 from rpdmw.models.export.int8_graph import Int8Graph
-from rpdmw.models.huggingface import max_tokens
+from rpdmw.models.huggingface import config_labels, max_tokens
 from rpdmw.models.onnx_folder import TOKENIZER, graph_file
 from rpdmw.models.runners import pack
 from rpdmw.models.session import cpu_session
@@ -39,6 +39,8 @@ def export(
     encoder = read_encoder(weight_files, config)
     if max(tokenizer.get_vocab().values()) >= len(encoder.words):
         raise Error(f"The tokenizer in {source} has more tokens than the model has embeddings.")
+    if (outputs := len(encoder.classifier.bias)) != len(config_labels(config)):
+        raise Error(f"The model in {source} has {outputs} outputs, but not as many labels.")
     step_done()
 
     weights = WeightFile(draft / "weights.bin")

@@ -14,7 +14,7 @@ TINY = np.float32(1e-12)
 
 
 class Int8Graph(CpuGraph):
-    """`samples` holds some inputs of each linear layer. They tune the rounding, and clip nothing."""
+    """`samples` holds some inputs of each linear layer. They only tune the rounding."""
 
     def __init__(self, builder: Builder, encoder: Encoder, samples: Iterable[Floats]) -> None:
         super().__init__(builder, encoder)
