@@ -32,8 +32,6 @@ def cpu_session(
     """Without `prepack` the weights stay on disk until used, and products run slower."""
     options = _options(threads or usable_cores())
     options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
-    # Without VNNI, x86 sums of u8 x s8 products saturate; this makes it use exact ones.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         # On a CPU, the fused SkipLayerNormalization is several times slower than its two parts.
         return onnxruntime.InferenceSession(
