@@ -1,0 +1,168 @@
+"""Plugin hooks. They only register: each hands a plugin `register(name, value)`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+
+from rpdmw.errors import Error, unknown
+
+GROUP = "rpdmw"
+BUILT_IN = "built-in"
+hookimpl = pluggy.HookimplMarker(GROUP)
+_hookspec = pluggy.HookspecMarker(GROUP)
+
+Register = Callable[[str, Any], None]
+
+
+class Hooks:
+    @_hookspec
+    def rpdmw_register_perturbations(self, register: Register) -> None:
+        """Ways to change a word: a table, or a function from sites to replacements."""
+
+    @_hookspec
+    def rpdmw_register_repairs(self, register: Register) -> None:
+        """Repair steps: a table, or a function from suspect words to replacements."""
+
+    @_hookspec
+    def rpdmw_register_methods(self, register: Register) -> None:
+        """Defence methods: a function from a toolkit and texts to verdicts."""
+
+    @_hookspec
+    def rpdmw_register_loaders(self, register: Register) -> None:
+        """Model loaders, chosen by a model name of the form `NAME:rest`."""
+
+    @_hookspec
+    def rpdmw_register_attacks(self, register: Register) -> None:
+        """Kinds of attack: a function from a target word to the replacements to try."""
+
+    @_hookspec
+    def rpdmw_register_kinds(self, register: Register) -> None:
+        """Kinds of generated example."""
+
+    @_hookspec
+    def rpdmw_register_generators(self, register: Register) -> None:
+        """Generators of examples."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    name: str
+    value: Any
+    plugin: str
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+@cache
+def installed_plugins() -> tuple[dict[str, object], dict[str, str]]:
+    """The installed plugins that load, and why each of the others does not."""
+    loaded, failures = {}, {}
+    for point in entry_points(group=GROUP):
+        plugin = point.dist.name if point.dist else point.name
+        if plugin in loaded or plugin in failures:
+            plugin = f"{plugin}:{point.name}"
+        try:
+            loaded[plugin] = point.load()
+        except (Exception, SystemExit) as error:
+            failures[plugin] = describe(error)
+    return loaded, failures
+
+
+class Registry:
+    """What the built-ins and the installed plugins register through one hook.
+
+    A broken plugin, or a name that two plugins took, is an error only when it is asked for.
+    """
+
+    def __init__(self, hook: str, built_ins: object) -> None:
+        self.kind = hook.removesuffix("s")
+        self.entries: dict[str, list[Registered]] = {}
+        self._manager = pluggy.PluginManager(GROUP)
+        self._manager.add_hookspecs(Hooks)
+        self._hook = getattr(self._manager.hook, f"rpdmw_register_{hook}")
+        self._collect(BUILT_IN, built_ins)
+        loaded, failures = installed_plugins()
+        self.failures = dict(failures)
+        for plugin, module in loaded.items():
+            try:
+                self._collect(plugin, module)
+            except Exception as error:
+                self.failures[plugin] = describe(error)
+
+    def _collect(self, plugin: str, module: object) -> None:
+        # One plugin at a time, so that every entry and every failure has an owner.
+        found: list[Registered] = []
+        try:
+            self._manager.register(module, plugin)
+            self._manager.check_pending()
+            self._hook(register=lambda name, value: found.append(Registered(name, value, plugin)))
+        finally:
+            self._manager.unregister(module, plugin)
+        for entry in found:
+            self.entries.setdefault(entry.name, []).append(entry)
+
+    def find(self, name: str) -> Registered:
+        entries = self.entries.get(name, []) if isinstance(name, str) else []
+        if len(entries) > 1:
+            owners = " and ".join(entry.plugin for entry in entries)
+            raise Error(f"The {self.kind} name {name!r} is taken twice, by {owners}. Remove one.")
+        if not entries:
+            broken = (
+                f" Plugin {name} failed to load: {why}" for name, why in self.failures.items()
+            )
+            raise Error(f"{unknown(self.kind, name, self.entries)}{''.join(broken)}")
+        return entries[0]
+
+    def resolve(self, value: object) -> Registered:
+        """The entry for a registered name, or for a table or function given in its place."""
+        if isinstance(value, str):
+            return self.find(value)
+        return Registered(getattr(value, "__name__", type(value).__name__), value, "your code")
+
+    def __getitem__(self, name: str) -> Any:
+        return self.find(name).value
+
+
+def listed(values: Any) -> tuple[Any, ...]:
+    """Several names, tables or functions, also when only one is given."""
+    several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return tuple(values) if several else (values,)
+
+
+def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a plugin's code, so that a failure names the plugin instead of weakening a defence."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        if entry.plugin == BUILT_IN:
+            raise
+        raise plugin_error(entry, f"raised {describe(error)}") from error
+
+
+def plugin_error(entry: Registered, problem: str) -> Error:
+    return Error(f"{entry.name!r} (from {entry.plugin}) {problem}")
+
+
+def call_for_words(
+    entry: Registered, function: Callable[[list[Any]], Any], items: list[Any]
+) -> list[str | None]:
+    """Call a batch function that owes one replacement, or None, for each item."""
+    count = len(items)
+    answers = call_plugin(entry, function, items)
+    if not isinstance(answers, list | tuple) or len(answers) != count:
+        size = f" of {len(answers)}" if isinstance(answers, list | tuple) else ""
+        raise plugin_error(
+            entry,
+            f"returned a {type(answers).__name__}{size} for {count} words. "
+            "It must return a list with a string or None for each.",
+        )
+    for kind in set(map(type, answers)):
+        if not issubclass(kind, str | None):
+            raise plugin_error(entry, f"returned a {kind.__name__} where a string or None belongs.")
+    return list(answers)

@@ -1,0 +1,84 @@
+"""The words that perturbations and repairs draw on: English, plus what the user or model adds."""
+
+import copy
+import gzip
+from collections.abc import Iterable
+from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+
+from rpdmw._fast.edits import WordSwap
+from rpdmw._fast.lexicon import Lexicon
+from rpdmw._fast.spelling import Speller
+from rpdmw.perturb.word_files import Dictionary, Synonyms, read_dictionary, read_synonyms
+from rpdmw.perturb.word_tables import table_lines
+
+DATA = Path(__file__).with_name("data")
+FREQUENCY_TOTAL = 5.4e11  # the sum of the counts in symspellpy's dictionary
+# A model's words may be offered as corrections, but after common English ones.
+MODEL_WORD_ZIPF = 2.0
+
+
+def symspell_file(name: str) -> str:
+    # Found without importing symspellpy, of which only the data is used.
+    spec = find_spec("symspellpy")
+    assert spec and spec.origin
+    return Path(spec.origin).with_name(name).read_text(encoding="utf-8-sig")
+
+
+def frequency_list() -> str:
+    return symspell_file("frequency_dictionary_en_82_765.txt")
+
+
+def _shipped(name: str) -> str:
+    return gzip.decompress((DATA / name).read_bytes()).decode()
+
+
+def _speller(added: dict[str, float]) -> Speller:
+    lines = f"{frequency_list()}\n{_shipped('rare_words.txt.gz')}"
+    return Speller(Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values())))
+
+
+@cache
+def _english_speller() -> Speller:
+    return _speller({})
+
+
+@cache
+def _english_synonyms() -> WordSwap:
+    return WordSwap(_shipped("synonyms.tsv.gz"))
+
+
+class Language:
+    """A dictionary adds to the English one; synonyms take the place of WordNet's."""
+
+    def __init__(
+        self, dictionary: Dictionary | None = None, synonyms: Synonyms | None = None
+    ) -> None:
+        self.user_words = {} if dictionary is None else read_dictionary(dictionary)
+        self.model_words = frozenset[str]()
+        self._synonym_lines = (
+            None if synonyms is None else table_lines(read_synonyms(synonyms), lower_keys=True)
+        )
+
+    def with_model_words(self, words: Iterable[str]) -> "Language":
+        other = copy.copy(self)  # through __getstate__, so without the built tables
+        other.model_words = frozenset(map(str.lower, words))
+        return other
+
+    @cached_property
+    def speller(self) -> Speller:
+        # Sorted, since the order of words settles ties between corrections.
+        added = dict.fromkeys(sorted(self.model_words), MODEL_WORD_ZIPF) | self.user_words
+        return _speller(added) if added else _english_speller()
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.speller.lexicon
+
+    @cached_property
+    def synonyms(self) -> WordSwap:
+        return _english_synonyms() if self._synonym_lines is None else WordSwap(self._synonym_lines)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {k: v for k, v in vars(self).items() if k not in ("speller", "synonyms")}

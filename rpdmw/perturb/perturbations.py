@@ -1,0 +1,65 @@
+"""The forms a perturbation can take, and the built-in ones."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from rpdmw._fast.edits import Callback, CharacterSwap, Drop, Edit, Spell, WordSwap
+from rpdmw.hooks import (
+    Register,
+    Registered,
+    call_for_words,
+    call_plugin,
+    hookimpl,
+    plugin_error,
+)
+from rpdmw.perturb.language import Language
+from rpdmw.perturb.protection import Protected
+from rpdmw.perturb.word_tables import Replacements, table_lines
+
+
+@dataclass(frozen=True)
+class WordTable:
+    """Replacements for whole words, in any case. Compiled into the engine.
+
+    While the table is in use, no perturbation or repair changes what `protect` matches.
+    """
+
+    replacements: Replacements
+    protect: Protected = ()
+
+    def compile(self, language: Language) -> Edit:
+        return WordSwap(table_lines(self.replacements, lower_keys=True))
+
+
+@dataclass(frozen=True)
+class CharacterTable:
+    """Replacements for a letter, or a few letters, inside a word. Compiled into the engine."""
+
+    replacements: Replacements
+    protect: Protected = ()
+
+    def compile(self, language: Language) -> Edit:
+        return CharacterSwap(table_lines(self.replacements))
+
+
+@dataclass(frozen=True)
+class EngineEdit:
+    compile: Callable[[Language], Edit]
+
+
+def compile_edit(entry: Registered, language: Language) -> Edit:
+    value: Any = WordTable(entry.value) if isinstance(entry.value, Mapping) else entry.value
+    if isinstance(value, WordTable | CharacterTable | EngineEdit):
+        return call_plugin(entry, value.compile, language)
+    if callable(value):
+        return Callback(partial(call_for_words, entry, value))
+    raise plugin_error(entry, f"is a {type(value).__name__}, not a table or a function.")
+
+
+@hookimpl
+def rpdmw_register_perturbations(register: Register) -> None:
+    register("spell", EngineEdit(lambda language: Spell(language.speller)))
+    register("synonym", EngineEdit(lambda language: language.synonyms))
+    register("drop", EngineEdit(lambda language: Drop()))

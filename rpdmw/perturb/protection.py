@@ -1,0 +1,43 @@
+"""Words and patterns that must never change."""
+
+import re
+from collections.abc import Iterable
+
+from rpdmw.errors import Error
+from rpdmw.hooks import listed
+
+Protected = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+
+
+class Protection:
+    """A string is a whole word or phrase in any case; a compiled pattern matches as it is."""
+
+    def __init__(self, *groups: Protected) -> None:
+        self.terms = terms = [term for group in groups for term in listed(group)]
+        phrases = [term for term in terms if isinstance(term, str)]
+        self.patterns = [term for term in terms if not isinstance(term, str)]
+        for pattern in self.patterns:
+            if not isinstance(getattr(pattern, "pattern", None), str):
+                raise Error(f"protect takes strings and compiled patterns, not {pattern!r}.")
+        longest_first = sorted(filter(str.strip, phrases), key=len, reverse=True)
+        self._phrases: re.Pattern[str] | None = None
+        if longest_first:
+            choices = "|".join(r"\s+".join(map(re.escape, p.split())) for p in longest_first)
+            # In a look-ahead, so that phrases which overlap are all found.
+            self._phrases = re.compile(rf"(?<!\w)(?=({choices})(?!\w))", re.IGNORECASE)
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns or self._phrases)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the protected terms stand in `text`, sorted and without overlaps."""
+        found = [match.span() for pattern in self.patterns for match in pattern.finditer(text)]
+        if self._phrases:
+            found += [match.span(1) for match in self._phrases.finditer(text)]
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(found):
+            if merged and start <= merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+            elif end > start:
+                merged.append((start, end))
+        return merged

@@ -1,0 +1,51 @@
+"""Which ASCII letters a character can pass for, by Unicode's own tables."""
+
+import unicodedata
+from functools import cache, lru_cache
+
+import regex
+from anyascii import anyascii
+
+STYLES = ("<font>", "<wide>", "<circle>", "<square>")
+STYLED_NAME = regex.compile(
+    r"(?:LATIN (?:LETTER SMALL CAPITAL|SMALL LIGATURE F)|(?:NEGATIVE \w+|PARENTHESIZED) LATIN).*"
+)
+CACHED_CHARACTERS = 1 << 14
+
+
+@lru_cache(CACHED_CHARACTERS)
+def unstyled(character: str) -> str:
+    """The plain form of a full-width, bold, circled or small-capital character; else itself."""
+    if unicodedata.decomposition(character).startswith(STYLES):
+        plain = unicodedata.normalize("NFKC", character)
+        return plain if len(plain) == 1 and plain.isascii() else character
+    if STYLED_NAME.fullmatch(name := unicodedata.name(character, "")):
+        plain = anyascii(character).strip("()")
+        return (plain.lower() if "SMALL" in name else plain) or character
+    return character
+
+
+@cache
+def _confusables() -> dict[str, list[dict[str, str]]]:
+    from confusable_homoglyphs.confusables import confusables_data  # 10 ms, so only when needed
+
+    return confusables_data
+
+
+@lru_cache(CACHED_CHARACTERS)
+def passes_for(character: str) -> str:
+    """The ASCII letters that look like `character` (Unicode Technical Standard 39)."""
+    letters = "".join(
+        twin["c"]
+        for twin in _confusables().get(character, ())
+        if len(twin["c"]) == 1 and twin["c"].isascii() and twin["c"].isalpha()
+    )
+    # The standard files everything that looks like I under l.
+    return ("Il" if character.isupper() else "lI") if letters == "l" else letters
+
+
+@cache
+def disguises(letter: str) -> list[str]:
+    """The characters that pass for an ASCII letter."""
+    twins = (twin["c"] for twin in _confusables().get(letter, ()))
+    return [twin for twin in twins if len(twin) == 1 and not twin.isascii()]

@@ -1,0 +1,90 @@
+"""What a repair step is: a way to find suspect places, and a way to fix them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rpdmw._fast import suspects as finders
+from rpdmw._fast.edits import cased_like
+from rpdmw.hooks import Registered, call_for_words, call_plugin, plugin_error
+from rpdmw.perturb.language import Language
+from rpdmw.perturb.perturbations import WordTable
+from rpdmw.perturb.word_tables import weighted
+
+CONTEXT = 100  # characters on each side; bounded, so that time stays linear in the text
+LONGEST_WORD = 40
+Places = list[tuple[int, int, int]]
+
+
+@dataclass(slots=True)
+class Suspect:
+    """A place in a text that may need repair."""
+
+    row: int
+    text: str
+    start: int
+    end: int
+
+    @property
+    def word(self) -> str:
+        return self.text[self.start : self.end]
+
+    @property
+    def before(self) -> str:
+        return self.text[max(0, self.start - CONTEXT) : self.start]
+
+    @property
+    def after(self) -> str:
+        return self.text[self.end : self.end + CONTEXT]
+
+
+class Step:
+    """By default, a step looks at the words that the language does not know."""
+
+    def __init__(self, language: Language, bold: bool) -> None:
+        self.language, self.bold = language, bold
+        self.zipf = language.lexicon.zipf
+
+    def find(self, texts: list[str]) -> Places:
+        return finders.RareWords(not self.bold, self.language.lexicon, 0)(texts)
+
+    def fix(self, suspects: list[Suspect]) -> list[str | None]:
+        return [self.fix_one(suspect) for suspect in suspects]
+
+    def fix_one(self, suspect: Suspect) -> str | None:
+        raise NotImplementedError
+
+
+class FunctionStep(Step):
+    def __init__(self, language: Language, bold: bool, entry: Registered) -> None:
+        super().__init__(language, bold)
+        self.entry = entry
+
+    def fix(self, suspects: list[Suspect]) -> list[str | None]:
+        return call_for_words(self.entry, self.entry.value, list(suspects))
+
+
+class TableStep(Step):
+    """Replaces every word that is a key of the table by its heaviest replacement."""
+
+    def __init__(self, language: Language, bold: bool, table: WordTable) -> None:
+        super().__init__(language, bold)
+        options = {key: weighted(key, value) for key, value in table.replacements.items()}
+        self.table = {key.lower(): max(o, key=o.__getitem__) for key, o in options.items() if o}
+
+    def find(self, texts: list[str]) -> Places:
+        return finders.Words(not self.bold)(texts)
+
+    def fix_one(self, suspect: Suspect) -> str | None:
+        replacement = self.table.get(suspect.word.lower())
+        return replacement and cased_like(replacement, suspect.word)
+
+
+def compile_step(entry: Registered, language: Language, bold: bool) -> Step:
+    value = WordTable(entry.value) if isinstance(entry.value, Mapping) else entry.value
+    if isinstance(value, type) and issubclass(value, Step):
+        return value(language, bold)
+    if isinstance(value, WordTable):
+        return call_plugin(entry, TableStep, language, bold, value)
+    if callable(value):
+        return FunctionStep(language, bold, entry)
+    raise plugin_error(entry, f"is a {type(value).__name__}, not a word table or a function.")

@@ -1,0 +1,23 @@
+"""The secret behind every random draw."""
+
+import hashlib
+import operator
+import os
+
+from rpdmw.errors import Error
+
+Seed = int | str | bytes | None
+SECRET_BYTES = 16
+
+
+def make_secret(seed: Seed) -> bytes:
+    """7 and "7" give the same secret, so Python, files and the command line agree."""
+    if seed is None:
+        return os.urandom(SECRET_BYTES)
+    if hasattr(seed, "__index__"):
+        seed = str(operator.index(seed))
+    if isinstance(seed, str):
+        seed = seed.encode("utf-8", "surrogatepass")
+    if not isinstance(seed, bytes):
+        raise Error(f"seed must be a whole number or a string, not a {type(seed).__name__}.")
+    return hashlib.blake2b(seed, digest_size=SECRET_BYTES).digest()

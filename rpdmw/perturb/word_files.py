@@ -1,0 +1,98 @@
+"""Reads a user's own dictionary and synonyms."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+
+from rpdmw.errors import Error
+from rpdmw.perturb.word_tables import Replacements
+
+Dictionary = str | PathLike[str] | Iterable[str] | Mapping[str, float]
+Synonyms = str | PathLike[str] | Replacements
+
+# Words without counts rank as moderately common ones do: 10 uses in a million words.
+USER_WORD_ZIPF = 4.0
+COMMONEST_ZIPF = 7.5
+DICTIONARY_LINE = re.compile(r'"?([^\s,;/"]+)"?(?:/\S*)?(?:[\s,;]+"?(\d+)"?)?[\s,;]*')
+MYTHES_HEADWORD = re.compile(r"([^|]*)\|\d+")
+MYTHES_NOTE = re.compile(r"\s*\([^)]*\)\s*")
+# MyThes lists these beside true synonyms.
+MYTHES_OTHER_RELATION = re.compile(r"\((antonym|generic term|related term|Oberbegriff|Antonym)\)")
+
+
+def _lines(path: str | PathLike[str]) -> list[tuple[int, str]]:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise Error(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    except OSError as error:
+        raise Error(f"Cannot read {path}: {error.strerror}.") from error
+    numbered = enumerate((line.strip() for line in text.splitlines()), 1)
+    lines = [(number, line) for number, line in numbered if line.strip(",;") and line[0] != "#"]
+    if not lines:
+        raise Error(f"{path} holds no words.")
+    return lines
+
+
+def read_dictionary(source: Dictionary) -> dict[str, float]:
+    """Lower-case words with their Zipf frequencies. A file has a word [and count] a line."""
+    pairs: list[tuple[str, float]] = []
+    if isinstance(source, str | PathLike):
+        for number, line in _lines(source):
+            if not (match := DICTIONARY_LINE.fullmatch(line)):
+                raise Error(
+                    f"{source}, line {number}: expected a word and at most a count: {line!r}"
+                )
+            pairs.append((match[1], int(match[2] or 0)))
+    elif isinstance(source, Iterable):
+        pairs = list(source.items()) if isinstance(source, Mapping) else [(w, 0) for w in source]
+    if not pairs or not all(isinstance(w, str) and isinstance(n, int | float) for w, n in pairs):
+        raise Error("A dictionary is a file, some words, or a mapping from words to counts.")
+    commonest = max(count for _, count in pairs)
+    return {
+        word.lower(): max(1, COMMONEST_ZIPF + math.log10(count / commonest))
+        if count > 0
+        else USER_WORD_ZIPF
+        for word, count in sorted(pairs, key=lambda pair: pair[1])
+    }
+
+
+def read_synonyms(source: Synonyms) -> Replacements:
+    """A file is a MyThes thesaurus, or has on each line a word and then its synonyms."""
+    if isinstance(source, Mapping):
+        return source
+    if not isinstance(source, str | PathLike):
+        raise Error("Synonyms are a file, or a mapping from words to their replacements.")
+    lines = _lines(source)
+    if len(lines) > 1 and MYTHES_HEADWORD.fullmatch(lines[1][1]):
+        return _read_mythes(line for _, line in lines[1:])
+    separator = max("\t;,", key=lambda mark: sum(mark in line for _, line in lines))
+    table: dict[str, list[str]] = {}
+    for number, line in lines:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        word, *synonyms = [cell.strip() for cell in cells if cell.strip()] or [""]
+        if not synonyms:
+            raise Error(
+                f"{source}, line {number}: expected a word and its synonyms, "
+                f"parted by tabs, commas or semicolons: {line!r}"
+            )
+        table.setdefault(word, []).extend(synonyms)
+    return table
+
+
+def _read_mythes(lines: Iterable[str]) -> Replacements:
+    table: dict[str, list[str]] = {}
+    word = ""
+    for line in lines:
+        if headword := MYTHES_HEADWORD.fullmatch(line):
+            word = headword[1]
+        elif word.isalpha():
+            entries = (e for e in line.split("|")[1:] if not MYTHES_OTHER_RELATION.search(e))
+            bare = (MYTHES_NOTE.sub("", entry) for entry in entries)
+            table.setdefault(word, []).extend(
+                synonym for synonym in bare if synonym.isalpha() and synonym.lower() != word.lower()
+            )
+    return table
