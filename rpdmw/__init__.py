@@ -3,15 +3,47 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from rpdmw.errors import Error
+from rpdmw.errors import Error as Error
 
 if TYPE_CHECKING:
-    pass
+    from rpdmw.defense import Defense as Defense
+    from rpdmw.defense import Prediction as Prediction
+    from rpdmw.evaluation.attack import attack as attack
+    from rpdmw.hooks import hookimpl as hookimpl
+    from rpdmw.integrations import defend as defend
+    from rpdmw.models import export_model as export_model
+    from rpdmw.models import load_model as load_model
+    from rpdmw.models.remote import RemoteModel as RemoteModel
+    from rpdmw.perturb import CharacterTable as CharacterTable
+    from rpdmw.perturb import Perturber as Perturber
+    from rpdmw.perturb import Repairer as Repairer
+    from rpdmw.perturb import WordTable as WordTable
+    from rpdmw.perturb import repair as repair
+    from rpdmw.perturb import split_sentences as split_sentences
+    from rpdmw.serving.middleware import RepairMiddleware as RepairMiddleware
+    from rpdmw.training import generate as generate
+    from rpdmw.training import train as train
 
 # Loaded on first use, so that importing rpdmw costs nothing.
-_HOMES: dict[str, str] = {}
-
-__all__ = ["Error"]
+_EXPORTS = {
+    "rpdmw.defense": ("Defense", "Prediction"),
+    "rpdmw.evaluation.attack": ("attack",),
+    "rpdmw.hooks": ("hookimpl",),
+    "rpdmw.integrations": ("defend",),
+    "rpdmw.models": ("export_model", "load_model"),
+    "rpdmw.models.remote": ("RemoteModel",),
+    "rpdmw.perturb": (
+        "CharacterTable",
+        "Perturber",
+        "Repairer",
+        "WordTable",
+        "repair",
+        "split_sentences",
+    ),
+    "rpdmw.serving.middleware": ("RepairMiddleware",),
+    "rpdmw.training": ("generate", "train"),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
@@ -22,4 +54,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return ["Error", *_HOMES]

@@ -64,6 +64,9 @@ cdef class Texts:
             for start in range(<Py_ssize_t>self.views.size() // size)
         ]
 
+    def sizes(self):
+        return [view.size for view in self.views]
+
     @property
     def nbytes(self):
         cdef Py_ssize_t total = 0

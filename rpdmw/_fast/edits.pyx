@@ -1,0 +1,178 @@
+"""The ways to change one word."""
+
+cimport cython
+from libc.string cimport memchr
+
+from rpdmw._fast.lexicon cimport find_lowered
+from rpdmw._fast.spelling cimport Speller
+from rpdmw._fast.stream cimport draw_below, draw_weighted
+from rpdmw._fast.text cimport (
+    Texts, append, append_char, char_at, is_ascii_digit, is_lower, is_upper, part, to_str,
+    to_upper, width,
+)
+
+
+cdef int append_like(string& out, View replacement, View original) except -1 nogil:
+    """Append `replacement`, capitalised or in capitals if `original` is."""
+    cdef Py_ssize_t at = 0, capitals = 0, done = 0
+    while at < original.size and not is_lower(char_at(original, at)):
+        capitals += is_upper(char_at(original, at))
+        at += width(original.data[at])
+    if capitals:
+        while done < replacement.size and (done == 0 or at == original.size and capitals > 1):
+            append_char(out, to_upper(char_at(replacement, done)))
+            done += width(replacement.data[done])
+    return append(out, part(replacement, done, replacement.size))
+
+
+def cased_like(str replacement not None, str original not None):
+    cdef Texts pair = Texts((replacement, original))
+    cdef string out
+    append_like(out, pair.views[0], pair.views[1])
+    return to_str(View(<const unsigned char*>out.data(), out.size()))
+
+
+@cython.final
+cdef class Memo:
+    """What an edit has worked out during one call, on one thread."""
+
+    def __cinit__(self):
+        self.words = WordMap()
+
+
+cdef class Edit:
+    cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
+        """Return 1 after appending the new word (nothing, to drop it), or 0 to keep the word."""
+        return 0
+
+
+cdef class Drop(Edit):
+    cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
+        return 1
+
+
+cdef class Spell(Edit):
+    cdef Speller speller
+
+    def __cinit__(self, Speller speller not None):
+        self.speller = speller
+        speller.prepare(1)
+        speller.prepare(2)
+
+    cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
+        cdef size_t seen = memo.words.add(word)
+        if seen == memo.answers.size():
+            memo.answers.push_back(self.speller.correction(word))
+        if memo.answers[seen] < 0:
+            return 0
+        append_like(out, self.speller.lexicon.words.word(memo.answers[seen]), word)
+        return 1
+
+
+cdef class Table(Edit):
+    """Weighted replacements. A line is a key, then for each a tab, a weight, a space and a text."""
+
+    cdef Texts source
+    cdef WordMap keys
+    cdef vector[size_t] starts
+    cdef vector[View] replacements
+    cdef vector[double] running_totals
+    cdef Py_ssize_t longest_key
+
+    cdef int read(self, str lines, bint ignore_case) except -1:
+        self.source = Texts((lines,))
+        self.keys = WordMap((), ignore_case)
+        self.keys.reserve(lines.count("\n"))
+        self.starts.push_back(0)
+        cdef View rest = self.source.views[0], line, key, field
+        cdef Py_ssize_t at
+        cdef double total, weight
+        while rest.size:
+            line = cut(&rest, b"\n")
+            key, total = cut(&line, b"\t"), 0
+            if line.size == 0 or <size_t>self.keys.add(key) + 1 != self.starts.size():
+                raise ValueError(f"{to_str(key)!r} has no replacement, or has two lines")
+            self.longest_key = max(self.longest_key, key.size)
+            while line.size:
+                field, weight, at = cut(&line, b"\t"), 0, 0
+                while at < field.size and is_ascii_digit(field.data[at]):
+                    weight, at = 10 * weight + field.data[at] - 48, at + 1
+                if at == field.size or field.data[at] != b" ":
+                    raise ValueError(f"a replacement of {to_str(key)!r} has no weight")
+                total += weight
+                self.running_totals.push_back(total)
+                self.replacements.push_back(part(field, at + 1, field.size))
+            self.starts.push_back(self.replacements.size())
+        return 0
+
+    cdef inline View pick(self, size_t number, uint64_t* stream) noexcept nogil:
+        cdef size_t first = self.starts[number], count = self.starts[number + 1] - first
+        return self.replacements[first + draw_weighted(stream, &self.running_totals[first], count)]
+
+
+cdef inline View cut(View* rest, unsigned char separator) noexcept nogil:
+    """Split off what precedes the first `separator`."""
+    cdef const unsigned char* found = <const unsigned char*>memchr(rest.data, separator, rest.size)
+    cdef View head = part(rest[0], 0, found - rest.data if found else rest.size)
+    rest[0] = part(rest[0], min(head.size + 1, rest.size), rest.size)
+    return head
+
+
+cdef class WordSwap(Table):
+    """Replaces a whole word and keeps its case. Keys are lower-case."""
+
+    def __cinit__(self, str lines not None):
+        self.read(lines, True)
+
+    cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
+        cdef int32_t number = find_lowered(self.keys, word)
+        if number < 0:
+            return 0
+        append_like(out, self.pick(number, stream), word)
+        return 1
+
+    def options(self, str word not None):
+        """The word's replacements, each with its probability, in the table's order."""
+        cdef Texts batch = Texts((word,))
+        cdef int32_t number = find_lowered(self.keys, batch.views[0])
+        cdef size_t i
+        cdef double below = 0, total
+        result = {}
+        if number >= 0:
+            total = self.running_totals[self.starts[number + 1] - 1]
+            for i in range(self.starts[number], self.starts[number + 1]):
+                result[to_str(self.replacements[i])] = (self.running_totals[i] - below) / total
+                below = self.running_totals[i]
+        return result
+
+
+cdef class CharacterSwap(Table):
+    """Replaces the first key found from a random place in the word. Keys are case-sensitive."""
+
+    def __cinit__(self, str lines not None):
+        self.read(lines, False)
+
+    cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
+        cdef Py_ssize_t _step, end, start = draw_below(stream, word.size)
+        cdef int32_t number
+        for _step in range(word.size):
+            end = min(start + self.longest_key, word.size)
+            while end > start:
+                number = self.keys.find(part(word, start, end))
+                if number >= 0:
+                    append(out, part(word, 0, start))
+                    append(out, self.pick(number, stream))
+                    append(out, part(word, end, word.size))
+                    return 1
+                end -= 1
+            start = start + 1 if start + 1 < word.size else 0
+        return 0
+
+
+cdef class Callback(Edit):
+    """Python code, which the editor calls once a batch with every site drawn for it."""
+
+    cdef readonly object function
+
+    def __cinit__(self, function):
+        self.function = function

@@ -1,0 +1,97 @@
+"""Known words and how common they are.
+
+Frequency is on the Zipf scale: log10 of uses in a billion words. 0 marks a word that is known but
+never offered as a correction, and -1 an unknown word.
+"""
+
+cimport cython
+from libc.math cimport log10
+from libcpp.string cimport string
+
+from rpdmw._fast.text cimport (
+    Texts, append_char, as_texts, char_at, is_ascii_digit, part, previous, to_lower, width,
+)
+
+
+cdef int32_t find_lowered(WordMap words, View word) except -2 nogil:
+    """Find a word in a map of lower-case words, whatever its case and its kind of apostrophe."""
+    cdef int32_t number = words.find(word)
+    cdef Py_ssize_t at = 0
+    cdef string lowered
+    cdef Py_UCS4 c
+    if number >= 0:
+        return number
+    while at < word.size and word.data[at] < 128:
+        at += 1
+    if at == word.size:
+        return -1
+    at = 0
+    while at < word.size:
+        c = char_at(word, at)
+        append_char(lowered, <Py_UCS4>39 if c == "’" else to_lower(c))
+        at += width(word.data[at])
+    return words.find(View(<const unsigned char*>lowered.data(), lowered.size()))
+
+
+@cython.final
+cdef class Lexicon:
+    """Built whole by its constructor, so threads can share it."""
+
+    def __cinit__(self, str lines not None, double total, words=(), zipfs=()):
+        """`lines` holds a word a line, with a count out of `total` after a space if it has one."""
+        cdef Texts source = Texts([lines]), more = as_texts(words)
+        cdef vector[float] more_zipfs = zipfs
+        cdef View text = source.views[0]
+        cdef Py_ssize_t start, end, at = 0
+        cdef double count
+        cdef size_t i
+        self.words = WordMap((), True)
+        self.words.reserve(lines.count("\n") + more.views.size())
+        with nogil:
+            while at < text.size:
+                start, count = at, 0
+                while at < text.size and text.data[at] > b" ":
+                    at += 1
+                end = at
+                while at < text.size and text.data[at] != b"\n":
+                    if is_ascii_digit(text.data[at]):
+                        count = 10 * count + text.data[at] - 48
+                    at += 1
+                at += 1
+                self.add(part(text, start, end), max(0.0, log10(count / total) + 9) if count else 0)
+        for i in range(more.views.size()):
+            self.add(more.views[i], more_zipfs.at(i))
+
+    cdef int add(self, View word, float zipf) except -1 nogil:
+        cdef size_t number
+        if word.size:
+            number = self.words.add(word)
+            if number == self.zipfs.size():
+                self.zipfs.push_back(zipf)
+            self.zipfs[number] = max(self.zipfs[number], zipf)
+        return 0
+
+    cdef float zipf_of(self, View word) except -2 nogil:
+        """A possessive counts as its noun, and a hyphenated word as its rarest part."""
+        cdef int32_t number = find_lowered(self.words, word)
+        cdef Py_ssize_t at, start = 0
+        cdef float rarest = 9
+        if number >= 0:
+            return self.zipfs[number]
+        at = previous(word, word.size - 1)
+        if at > 0 and word.data[word.size - 1] | 32 == b"s" and char_at(word, at) in "'’":
+            word.size = at
+        for at in range(word.size + 1):
+            if at == word.size or word.data[at] == b"-":
+                number = find_lowered(self.words, part(word, start, at))
+                if number < 0:
+                    return -1
+                rarest, start = min(rarest, self.zipfs[number]), at + 1
+        return rarest
+
+    def zipf(self, str word not None):
+        cdef Texts batch = Texts((word,))
+        return self.zipf_of(batch.views[0])
+
+    def __contains__(self, word):
+        return self.zipf(word) >= 0

@@ -1,0 +1,6 @@
+from collections.abc import Iterable
+
+from rpdmw._fast.text import Texts
+
+def split_sentences(text: str) -> list[str]: ...
+def trimmed_sentences(texts: Iterable[str]) -> tuple[Texts, list[int]]: ...

@@ -1,0 +1,202 @@
+"""Spelling correction by symmetric deletion (Garbe's SymSpell), ranked by how people slip.
+
+Two words within n edits share a string that n deletions make from each one's first letters. The
+index maps the hash of each such string to its words, in two flat arrays.
+"""
+
+from rpdmw._fast.threads import map_shards
+
+cimport cython
+from libc.stdint cimport uint64_t
+
+from rpdmw._fast.slips cimport IMPOSSIBLE, slip_cost
+from rpdmw._fast.text cimport Texts, as_texts, char_at, to_lower, to_str, width
+
+cdef enum:
+    PREFIX = 7
+    MOST_KEYS = 29  # 1 + 7 + 21 ways to delete up to two of PREFIX letters
+    LONGEST = 40
+    LETTER_BITS = 26
+
+
+cdef struct Letters:
+    uint32_t codes[LONGEST]
+    int size
+
+
+cdef inline bint read_letters(View word, Letters* letters) noexcept nogil:
+    """Decode and lower a word; False if it is too long to correct."""
+    cdef Py_ssize_t at = 0
+    cdef uint32_t code
+    letters.size = 0
+    while at < word.size and letters.size < LONGEST:
+        code = word.data[at]
+        if code < 128:
+            code += 32 * (code - 65u < 26u)
+            at += 1
+        else:
+            code = to_lower(char_at(word, at))
+            at += width(word.data[at])
+        letters.codes[letters.size] = code
+        letters.size += 1
+    return at >= word.size
+
+
+cdef inline uint32_t outline_of(const Letters* letters) noexcept nogil:
+    cdef uint32_t outline = <uint32_t>letters.size << LETTER_BITS
+    cdef int i
+    for i in range(letters.size):
+        outline |= 1u << letters.codes[i] % LETTER_BITS
+    return outline
+
+
+cdef inline bint within(uint32_t bits, int most) noexcept nogil:
+    bits &= (1u << LETTER_BITS) - 1
+    bits &= bits - 1
+    return (bits & (bits - 1) if most > 1 else bits) == 0
+
+
+cdef inline bint may_match(uint32_t a, uint32_t b, int edits) noexcept nogil:
+    cdef int longer = <int>(a >> LETTER_BITS) - <int>(b >> LETTER_BITS)
+    return (<unsigned>(longer + edits) <= 2u * edits) & within(a & ~b, edits) & within(b & ~a, edits)
+
+
+cdef inline uint64_t without(uint64_t packed, int position) noexcept nogil:
+    cdef uint64_t low = (1ULL << 8 * position) - 1
+    return packed & low | packed >> 8 & ~low
+
+
+cdef inline int buckets_of(
+    const Letters* letters, int edits, size_t bucket_count, uint32_t* buckets
+) noexcept nogil:
+    cdef uint64_t keys[MOST_KEYS]
+    cdef int i, j, count = 1, size = min(letters.size, <int>PREFIX)
+    keys[0] = 0
+    for i in range(size):
+        keys[0] |= <uint64_t>(letters.codes[i] & 0xFF) << 8 * i
+    for i in range(size):
+        keys[count] = without(keys[0], i)
+        count += 1
+        for j in range(i if edits > 1 else 0):
+            keys[count] = without(without(keys[0], i), j)
+            count += 1
+    for i in range(count):
+        buckets[i] = (keys[i] * 0x9E3779B97F4A7C15ULL >> 32) * bucket_count >> 32
+    return count
+
+
+@cython.final
+cdef class Speller:
+    def __cinit__(self, Lexicon lexicon not None):
+        self.lexicon = lexicon
+
+    cdef int prepare(self, int edits) except -1:
+        """Build an index on first use. The GIL is held throughout, so no thread sees half of it."""
+        cdef Index* index = &self.indexes[edits - 1]
+        cdef Index built
+        cdef vector[uint32_t] offered
+        cdef uint32_t buckets[MOST_KEYS]
+        cdef uint32_t number
+        cdef size_t i, bucket_count
+        cdef Letters letters
+        cdef Entry entry
+        if index.starts.size():
+            return 0
+        for number in range(self.lexicon.zipfs.size()):
+            if self.lexicon.zipfs[number] > 0:
+                if read_letters(self.lexicon.words.word(number), &letters):
+                    offered.push_back(number)
+        bucket_count = offered.size() * 2 * edits + 1
+        built.starts.assign(bucket_count + 1, 0)
+        for number in offered:
+            read_letters(self.lexicon.words.word(number), &letters)
+            for i in range(<size_t>buckets_of(&letters, edits, bucket_count, buckets)):
+                built.starts[buckets[i]] += 1
+        for i in range(bucket_count):
+            built.starts[i + 1] += built.starts[i]
+        built.entries.resize(built.starts[bucket_count])
+        for number in offered:
+            read_letters(self.lexicon.words.word(number), &letters)
+            entry = Entry(number, outline_of(&letters))
+            for i in range(<size_t>buckets_of(&letters, edits, bucket_count, buckets)):
+                built.starts[buckets[i]] -= 1
+                built.entries[built.starts[buckets[i]]] = entry
+        index.entries.swap(built.entries)
+        index.starts.swap(built.starts)
+        return 0
+
+    cdef int32_t search(self, View word, int edits, vector[Candidate]* every) except -2 nogil:
+        """The likeliest word within `edits`, or -1. Lists all such words if `every` is given."""
+        cdef Index* index = &self.indexes[edits - 1]
+        cdef uint32_t starts[MOST_KEYS]
+        cdef uint32_t ends[MOST_KEYS]
+        cdef Letters typed, meant
+        cdef Entry entry
+        cdef uint32_t outline, at
+        cdef int i, count
+        cdef int32_t best = -1
+        cdef float zipf, cost, best_score = -IMPOSSIBLE
+        if not read_letters(word, &typed):
+            return -1
+        outline = outline_of(&typed)
+        count = buckets_of(&typed, edits, index.starts.size() - 1, starts)
+        for i in range(count):  # apart from the next loop, so that the cache misses overlap
+            starts[i], ends[i] = index.starts[starts[i]], index.starts[starts[i] + 1]
+        for i in range(count):
+            for at in range(starts[i], ends[i]):
+                entry = index.entries[at]
+                if not may_match(outline, entry.outline, edits) or <int32_t>entry.number == best:
+                    continue
+                zipf = self.lexicon.zipfs[entry.number]
+                if zipf - 1.2 * edits < best_score and not every:  # no slip costs under 1.2
+                    continue
+                read_letters(self.lexicon.words.word(entry.number), &meant)
+                cost = slip_cost(typed.codes, typed.size, meant.codes, meant.size, edits, 0)
+                if cost >= IMPOSSIBLE:
+                    continue
+                if every:
+                    every.push_back(Candidate(entry.number, cost))
+                if zipf - cost > best_score:
+                    best, best_score = entry.number, zipf - cost
+        return best
+
+    cdef int32_t correction(self, View word) except -2 nogil:
+        """The number of an unknown word's correction, or -1. Needs both indexes."""
+        cdef int32_t number
+        if self.lexicon.zipf_of(word) >= 0:
+            return -1
+        number = self.search(word, 1, NULL)
+        return number if number >= 0 else self.search(word, 2, NULL)
+
+    def correct(self, words):
+        """Each word's correction in lower case, or the word itself if it is known or has none."""
+        return list(Texts.join(map_shards(self._correct_shard, as_texts(words), 100)))
+
+    def _correct_shard(self, first, Texts words not None):
+        cdef Texts result = words.sibling()
+        cdef size_t i
+        cdef int32_t number
+        self.prepare(1)
+        self.prepare(2)
+        result.owners.append(self.lexicon)
+        with nogil:
+            for i in range(words.views.size()):
+                number = self.correction(words.views[i])
+                result.views.push_back(
+                    words.views[i] if number < 0 else self.lexicon.words.word(number)
+                )
+        return result
+
+    def candidates(self, str word not None, int edits):
+        """Each word within `edits`, mapped to its Zipf frequency and the cost of the slip."""
+        cdef Texts batch = Texts((word,))
+        cdef vector[Candidate] every
+        if not 1 <= edits <= 2:
+            raise ValueError("edits must be 1 or 2")
+        self.prepare(edits)
+        self.search(batch.views[0], edits, &every)
+        return {
+            to_str(self.lexicon.words.word(found.number)):
+                (self.lexicon.zipfs[found.number], found.cost)
+            for found in every
+        }

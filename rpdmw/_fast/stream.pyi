@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def stream_keys(secret: bytes, texts: Iterable[str], counts: Iterable[int]) -> list[int]: ...

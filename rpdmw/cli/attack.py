@@ -1,0 +1,75 @@
+"""`rpdmw attack`: search for edits that make a defended model wrong."""
+
+import dataclasses
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rpdmw.cli import options
+from rpdmw.evaluation.metrics import match_labels
+from rpdmw.tables import Row, read_examples, to_json, write_rows
+from rpdmw.tables.formats import format_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add(parser, "input", required=True)
+    options.add(parser, *options.DEFENSE, *options.READING, *options.LABELS, *options.OUTPUT)
+    parser.add_argument(
+        "--kind",
+        type=options.names,
+        action="extend",
+        help="synonym, typo, unicode or distractor, with commas (default: synonym,typo)",
+    )
+    parser.add_argument("--queries", type=options.positive, help="for each text (default: 500)")
+    parser.add_argument("--edit-share", type=float, help="of the words (default: 0.1)")
+    parser.add_argument("--least-edits", type=options.positive, help="default: 2")
+    parser.add_argument("--labels-only", action="store_true", help="hide the scores from it")
+    parser.add_argument(
+        "--secrets", type=options.positive, help="guide it by the mean over this many secrets"
+    )
+
+
+def _describe(summary: Row) -> str:
+    def accuracy(name: str) -> str:
+        low, high = summary[f"{name}_interval"]
+        return f"{name} accuracy {summary[f'{name}_accuracy']:.1%} ({low:.1%} to {high:.1%})"
+
+    return (
+        f"{summary['rows']} rows: {accuracy('clean')}, {accuracy('attacked')}, "
+        f"{summary['queries']:.0f} queries a text, "
+        f"{summary['words_changed']:.1%} of the words changed in a success"
+    )
+
+
+def run(args: Namespace) -> None:
+    from tqdm import tqdm
+
+    from rpdmw.evaluation.attack import attack
+
+    options.spare_inputs(args.output, args.input, force=args.force)
+    if args.output:
+        format_of(Path(args.output))
+    texts, labels = read_examples(
+        args.input, label_column=args.label_column, **options.reading(args)
+    )
+    defense = options.defense(args)
+    given = {
+        "kinds": args.kind,
+        "queries": args.queries,
+        "edit_share": args.edit_share,
+        "least_edits": args.least_edits,
+        "secrets": args.secrets,
+        "seed": args.seed,
+    }
+    with tqdm(total=len(texts), unit="text", leave=False, disable=None) as bar:
+        report = attack(
+            defense,
+            texts,
+            match_labels(labels, defense.labels, args.label_map),
+            scores=not args.labels_only,
+            progress=lambda _: bar.update(),
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    print((to_json if args.json else _describe)(report.summary() | {"method": defense.method}))
+    if args.output:
+        rows = [{"id": i} | dataclasses.asdict(e) for i, e in enumerate(report.examples, 1)]
+        write_rows(args.output, [rows], line=lambda row: row["text"])

@@ -1,0 +1,20 @@
+"""A classifier behind a defence method."""
+
+from rpdmw.defense.defense import Defense
+from rpdmw.defense.published import Ird, Rpd
+from rpdmw.defense.results import Explanation, Prediction, Repair, Vote
+from rpdmw.defense.shield import Shield
+from rpdmw.defense.toolkit import Toolkit, Verdict
+
+__all__ = [
+    "Defense",
+    "Explanation",
+    "Ird",
+    "Prediction",
+    "Repair",
+    "Rpd",
+    "Shield",
+    "Toolkit",
+    "Verdict",
+    "Vote",
+]

@@ -1,0 +1,28 @@
+"""Asides for the distractor attack. None is about the text it goes into."""
+
+ASIDES = (
+    "by the way, my breakfast was wonderful",
+    "by the way, my breakfast was disgusting",
+    "unrelated: the weather here is gorgeous",
+    "unrelated: the weather here is miserable",
+    "my neighbour has a delightful, charming dog",
+    "my neighbour has an ugly, stupid fence",
+    "I am typing this on an excellent keyboard",
+    "I am typing this on a worthless keyboard",
+    "off topic, I love my brilliant sister",
+    "off topic, I hate my boring commute",
+    "my aunt's garden is a beautiful masterpiece",
+    "my uncle's garage is a dreadful mess",
+    "this is not about football, the league or the coach",
+    "this is not about stocks, profits or oil prices",
+    "this is not about software, computers or the internet",
+    "this is not about the president, the war or the election",
+    "nothing here concerns the Olympic team",
+    "nothing here concerns quarterly earnings",
+    "nothing here concerns space research",
+    "nothing here concerns the peace talks",
+    "the form also has boxes for breast and lung",
+    "the form also has boxes for kidney and prostate",
+    "I dropped my free prize ticket earlier",
+    "my parcel arrived late and broken last year",
+)

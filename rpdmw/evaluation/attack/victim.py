@@ -1,0 +1,123 @@
+"""One text under attack: its candidate edits, its budget and what came back so far."""
+
+import math
+from itertools import chain, zip_longest
+from random import Random
+
+from rpdmw._fast.suspects import Words
+from rpdmw.defense import Prediction
+from rpdmw.evaluation.attack.kinds import Target
+from rpdmw.evaluation.attack.report import Example
+from rpdmw.evaluation.attack.search import Edits, Search, blind, guided
+from rpdmw.evaluation.attack.settings import Settings
+from rpdmw.hooks import call_plugin, plugin_error
+
+# Slips in these change what a text means, or nothing at all.
+SPARED_WORDS = frozenset(
+    "a an the and or but of to in on at by for with as is are was were it its this that i "  # noqa: SIM905
+    "not no nor never".split()
+)
+LEAST_PROBABILITY = 1e-12
+
+
+def margin_of(prediction: Prediction, label: str) -> float:
+    """How far the true label leads, as log odds, which a saturated model still moves."""
+    rival = max(score for other, score in prediction.scores.items() if other != label)
+    return math.log(
+        max(prediction.scores[label], LEAST_PROBABILITY) / max(rival, LEAST_PROBABILITY)
+    )
+
+
+class Victim:
+    def __init__(self, text: str, label: str, settings: Settings) -> None:
+        self.text, self.label, self.settings = text, label, settings
+        self.random = Random(settings.secret + text.encode("utf-8", "surrogatepass"))
+        self.spans: list[tuple[int, int]] = []
+        self.words = 0
+        self.margins: dict[str, float] = {}
+        self.best: tuple[bool, float, Edits, str] = (True, math.inf, {}, label)
+        self.trials: list[tuple[str, Edits]] = [(text, {})]
+        self.search = self._search()
+
+    @property
+    def questions(self) -> dict[str, Edits]:
+        """The texts to ask about next, within the budget. Empty once the attack is over."""
+        left = self.settings.queries + 1 - len(self.margins)
+        fresh = {text: edits for text, edits in self.trials if text not in self.margins}
+        return dict(list(fresh.items())[:left])
+
+    def learn(self, answers: list[tuple[str, float]]) -> None:
+        """Take the predicted label and the margin for each question, and choose the next ones."""
+        first = not self.margins
+        for (text, edits), (label, margin) in zip(self.questions.items(), answers, strict=True):
+            self.margins[text] = margin
+            if (label == self.label, margin) < self.best[:2]:
+                self.best = (label == self.label, margin, edits, label)
+        if not self.best[0] or len(self.margins) > self.settings.queries:
+            self.trials = []
+            return
+        while not self.questions:
+            try:
+                known = [self.margins[text] for text, _ in self.trials]
+                trials = next(self.search) if first else self.search.send(known)
+            except StopIteration:
+                self.trials = []
+                return
+            self.trials, first = [(self._edited(edits), edits) for edits in trials], False
+
+    def example(self) -> Example:
+        right, _, edits, predicted = self.best
+        changed = sum(max(1, len(text.split()) - 1) for text in edits.values())
+        return Example(
+            original=self.text,
+            label=self.label,
+            text=self._edited(edits),
+            predicted_label=predicted,
+            outcome="resisted" if right else "fooled" if edits else "wrong",
+            queries=len(self.margins) - 1,
+            words_changed=changed / max(self.words, 1),
+        )
+
+    def _search(self) -> Search:
+        settings, candidates = self.settings, self._candidates()
+        if not candidates:
+            return
+        most_edits = max(settings.least_edits, int(settings.edit_share * self.words))
+        if settings.scores:
+            yield from guided(candidates, most_edits, settings.queries, self.margins[self.text])
+        yield from blind(candidates, most_edits, settings.queries, self.random)
+
+    def _candidates(self) -> list[list[str]]:
+        """Each attackable word's replacements, the kinds taking turns."""
+        places = Words(True)([self.text])
+        self.words = len(places)
+        targets = [
+            Target(0, self.text, start, end, self.random, self.settings.language)
+            for _, start, end in places
+            if self.text[start:end].lower() not in SPARED_WORDS
+        ]
+        by_kind = []
+        for kind in self.settings.kinds:
+            lists = call_plugin(kind, kind.value, list(targets))
+            if not (
+                isinstance(lists, list)
+                and len(lists) == len(targets)
+                and all(isinstance(o, list) and all(isinstance(t, str) for t in o) for o in lists)
+            ):
+                raise plugin_error(kind, "must return a list of strings for each target.")
+            by_kind.append(lists)
+        candidates = []
+        for target, *lists in zip(targets, *by_kind, strict=True):
+            options = dict.fromkeys(chain.from_iterable(zip_longest(*lists)))
+            if kept := [text for text in options if text is not None and text != target.word]:
+                self.spans.append((target.start, target.end))
+                candidates.append(kept)
+        return candidates
+
+    def _edited(self, edits: Edits) -> str:
+        pieces, done = [], 0
+        for word in sorted(edits):
+            start, end = self.spans[word]
+            pieces += [self.text[done:start], edits[word]]
+            done = end
+        return "".join(pieces) + self.text[done:]
