@@ -123,7 +123,12 @@ class Registry:
         """The entry for a registered name, or for a table or function given in its place."""
         if isinstance(value, str):
             return self.find(value)
-        return Registered(getattr(value, "__name__", type(value).__name__), value, "your code")
+        ours = callable(value) and type(value).__module__.startswith(f"{GROUP}.")  # Rpd(k=3)
+        return Registered(
+            getattr(value, "__name__", type(value).__name__.lower()),
+            value,
+            BUILT_IN if ours else "your code",
+        )
 
     def __getitem__(self, name: str) -> Any:
         return self.find(name).value

@@ -4,9 +4,11 @@ from rpdmw.defense.defense import Defense
 from rpdmw.defense.published import Ird, Rpd
 from rpdmw.defense.results import Explanation, Prediction, Repair, Vote
 from rpdmw.defense.shield import Shield
+from rpdmw.defense.smooth import Certificate, Smooth, certified_accuracy
 from rpdmw.defense.toolkit import Toolkit, Verdict
 
 __all__ = [
+    "Certificate",
     "Defense",
     "Explanation",
     "Ird",
@@ -14,7 +16,9 @@ __all__ = [
     "Repair",
     "Rpd",
     "Shield",
+    "Smooth",
     "Toolkit",
     "Verdict",
     "Vote",
+    "certified_accuracy",
 ]

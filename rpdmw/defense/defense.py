@@ -9,6 +9,7 @@ import numpy as np
 
 from rpdmw.defense import methods
 from rpdmw.defense.results import Explanation, Prediction, Vote, differences
+from rpdmw.defense.smooth import Certificate, Smooth
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.errors import Error
 from rpdmw.hooks import Registered, Registry, call_plugin, plugin_error
@@ -121,6 +122,19 @@ class Defense:
         ]
         return Explanation(self._prediction(verdict), repaired, differences(text, repaired), votes)
 
+    def certify(self, texts: Iterable[str], samples: int = 1000) -> list[Certificate]:
+        """For each text, `predict`'s label and the word edits that provably cannot change it."""
+        smooth, batch = self._method.value, checked_texts(texts)
+        if not isinstance(smooth, Smooth):
+            raise Error(
+                f"The method {self.method!r} has no certificate, and one for another method would "
+                "say nothing about its answers. Predict and certify with method='smooth'."
+            )
+        return [
+            smooth.certify(self._toolkit, text, prediction.label, samples)
+            for text, prediction in zip(batch, self.predict(batch), strict=True)
+        ]
+
     def _verdicts(self, texts: list[str]) -> list[Verdict]:
         verdicts = call_plugin(self._method, self._method.value, self._toolkit, texts)
         if not (
@@ -156,7 +170,7 @@ class Defense:
             calls=len(verdict.votes),
             agreement=agreement,
             repairs=verdict.repairs,
-            abstained=agreement < (self.abstain_below or 0),
+            abstained=verdict.abstain or agreement < (self.abstain_below or 0),
         )
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from rpdmw.defense.published import Ird, Rpd
 from rpdmw.defense.shield import Shield
+from rpdmw.defense.smooth import Smooth
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.hooks import Register, hookimpl
 from rpdmw.stages import stage
@@ -29,3 +30,4 @@ def rpdmw_register_methods(register: Register) -> None:
     register("rpd", Rpd())
     register("ird", Ird())
     register("shield", Shield())
+    register("smooth", Smooth())

@@ -21,6 +21,7 @@ class Verdict:
     by_majority: bool = False  # otherwise the highest mean probability wins
     repaired: str | None = None
     repairs: int = 0
+    abstain: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""`rpdmw certify`: prove how many word edits cannot change the smoothed classifier's label."""
+
+import dataclasses
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rpdmw.cli import options, stream
+from rpdmw.evaluation.metrics import label_matcher
+from rpdmw.tables import Row, to_json
+
+if TYPE_CHECKING:
+    from rpdmw.defense import Certificate
+
+Batch = list[tuple[Row, "Certificate"]]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    stream.add_arguments(parser)
+    options.add(parser, *(name for name in options.DEFENSE if name != "method"), "label-map")
+    options.add(parser, "method", help="smooth (the default) is the one with a certificate")
+    options.add(parser, "label-column", help="also print the certified accuracy by radius")
+    parser.add_argument("--samples", type=options.positive, default=1000, help="default: 1000")
+    parser.add_argument("--deletion", type=float, help="each word's chance (default: 0.8)")
+    parser.add_argument("--confidence", type=float, help="default: 0.95")
+
+
+def run(args: Namespace) -> None:
+    from rpdmw.defense import Smooth, certified_accuracy
+
+    given = {name: getattr(args, name) for name in ("deletion", "confidence")}
+    smooth = Smooth(**{name: value for name, value in given.items() if value is not None})
+    truth: list[str] = []
+    certificates: list[Certificate] = []
+
+    def show(row: Row, certificate: "Certificate") -> None:
+        if args.json:
+            print(to_json(stream.beside(row, dataclasses.asdict(certificate))))
+        else:
+            answer = (
+                certificate.label or "(abstained)",
+                certificate.radius,
+                row[table.text_column],
+            )
+            print("\t".join(stream.printable(str(field)) for field in answer))
+
+    def noting_labels(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
+        match = label_matcher(defense.labels, args.label_map)
+        for place, row, label in labelled:
+            truth.append(match(f"{table.name}, {place}", label))
+            yield place, row
+
+    def noting_certificates(batches: Iterator[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            certificates.extend(certificate for _, certificate in batch if args.label_column)
+            yield batch
+
+    with stream.source(args) as table:
+        defense = options.defense(
+            args, method=smooth if args.method in (None, "smooth") else args.method
+        )
+        if args.label_column:
+            table.placed = noting_labels(table.labelled(table.placed, args.label_column))
+        batches = stream.results(table, lambda texts: defense.certify(texts, args.samples))
+        stream.deliver(
+            args,
+            table,
+            noting_certificates(batches),
+            columns={"certified_label": lambda c: c.label, "certified_radius": lambda c: c.radius},
+            show=show,
+            line=lambda row: "\t".join(stream.printable(str(value)) for value in row.values()),
+        )
+    for radius, accuracy in enumerate(certified_accuracy(certificates, truth)):
+        print(f"certified accuracy at radius {radius}: {accuracy:.1%}", file=sys.stderr)

@@ -1,0 +1,97 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rpdmw import Repairer, repair
+
+REPAIRED = {
+    "A grеat fiIm, trully.": "A great film, truly.",
+    "gr\u200beat and bor\u00ading": "great and boring",
+    "very\u200bgood": "very good",
+    "it was \u202etaerg\u202c": "it was great",
+    "ba\x00d\x08 film": "bad film",
+    "it is ѕо bаd, а mess": "it is so bad, a mess",
+    "the moѵie was Ьad and ɡrim": "the movie was bad and grim",
+    "ｇｒｅａｔ！ 𝐦𝐨𝐯𝐢𝐞 ᴠᴇʀʏ ⓑⓐⓓ": "great! movie very bad",
+    "b̶a̶d̶ ﬁlm": "bad film",
+    "gr3at b@d $tupid 4wful terribl3 g00d sh!ny": "great bad stupid awful terrible good shiny",
+    "AW3S0ME": "AWESOME",
+    "a g r e a t film": "a great film",
+    "it was v e r y b a d": "it was very bad",
+    "t.e.r.r.i.b.l.e and b-o-r-i-n-g": "terrible and boring",
+    "it was ter rible and won.derful": "it was terrible and wonderful",
+    "I recieve teh best": "I receive the best",
+    "Absolutley awfull.": "Absolutely awful.",
+    "the acting was terrxble": "the acting was terrible",
+    "I dont like it and it wasnt good": "I don't like it and it wasn't good",
+    "Well,  it wokrs;\tmostly.\n\nNext": "Well,  it works;\tmostly.\n\nNext",
+}
+UNTOUCHED = [
+    "can't well-worn l'été 3×4 ABC Fr. Brown",
+    "Ping 10.0.0.12, then install v3.4.1 (open 24/7).",
+    "Siobhan met Kowalczyk, P!nk and Sherrie Tomas. Novell agreed.",
+    "the 80s, 4th, 5star, top5, mp3, h2o, 5mg, $20, １２３, x², ½",
+    "stage pT2N0, T3a and N1b, b.i.d. for 10 mins; TNFα, α-helix, 5 µm",
+    "spiculated parieto-occipital mass in the parametria, vitamin b and iron",
+    "see https://example.com/recieve, www.teh.org or recieve@teh.org #awfull @recieve",
+    "call `recieve it`, get_recieve(), os.path, --recieve or /usr/recieve",
+    "```\nrecieve teh\n```",
+    "👨‍👩‍👧 ❤️ 1️⃣ 👍🏽 Ⓜ️ 🇫🇷 🏴󠁧󠁢󠁳󠁣󠁴󠁿",
+    "Le film était vraiment mauvais et je ne le recommande pas.",
+    "Der Film war wirklich interessant und fantastisch.",
+    "La pelicula es excelente y muy interesante",
+    "Questo film è davvero terribile",
+    "Bu film çok kötü, sıkıcı.",
+    "Это хороший фильм, а сор — нет.",
+    "Ο ήλιος και το φως",
+    "می‌خواهم क्‍ष ＮＨＫニュース",
+    "a naïve café résumé",
+    "he didn t go; options a b c d",
+]
+
+
+@pytest.mark.parametrize(("text", "expected"), REPAIRED.items())
+def test_repairs(text, expected):
+    assert repair([text]) == [expected]
+
+
+@pytest.mark.parametrize("text", UNTOUCHED)
+def test_leaves_alone(text):
+    assert repair([text]) == [text]
+
+
+@given(st.lists(st.text(st.characters()) | st.sampled_from([*REPAIRED, *UNTOUCHED]), max_size=4))
+@pytest.mark.parametrize("repairer", [Repairer(), Repairer(bold=True)], ids=["plain", "bold"])
+def test_a_repair_ignores_batch_mates_and_keeps_line_breaks(repairer, texts):
+    repaired = repairer.repair(texts)
+    assert repaired == [repairer.repair([text])[0] for text in texts]
+    assert [text.count("\n") for text in repaired] == [text.count("\n") for text in texts]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"vocabulary": ["Recieve"]},
+        {"dictionary": ["recieve"]},
+        {"protect": "recieve"},
+        {"protect": re.compile("iev")},
+    ],
+)
+def test_known_and_protected_words_are_not_corrected(settings):
+    assert repair(["I recieve teh best"], **settings) == ["I recieve the best"]
+
+
+def test_bold_repair_reaches_behind_capitals_and_code_marks():
+    text = "a truly Terrxble and `awfull` #borring fílm"
+    assert Repairer(bold=True).repair([text]) == ["a truly Terrible and `awful` #boring film"]
+
+
+def test_pathology_reports_keep_their_technical_words(shared_rows):
+    texts = [row["text"] for row in shared_rows("tcga-reports/test")]
+    words = [set(text.split()) for text in texts]
+    lost = sum(
+        len(own - set(fixed.split())) for own, fixed in zip(words, repair(texts), strict=True)
+    )
+    assert lost / sum(map(len, words)) < 0.004  # real OCR errors included
