@@ -31,7 +31,7 @@ def pairs(value: str) -> dict[str, str]:
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {
         "default": "sentiment",
-        "help": "a model folder, a Hugging Face id or folder, or `sentiment` (the default)",
+        "help": "a model folder, a Hugging Face id or folder, a URL, or sentiment (the default)",
     },
     "method": {"help": "the defence: shield (the default), rpd, ird, repair or none"},
     "seed": {"type": int, "help": "fixes the random draws; without it they are secret"},
@@ -75,6 +75,10 @@ def defense(args: Namespace, **changes: Any) -> "Defense":
     from rpdmw.defense import Defense
 
     settings = {name: getattr(args, name, None) for name in (*DEFENSE, "abstain_below")} | changes
+    if str(settings["model"]).startswith(("http://", "https://")):
+        from rpdmw.models.remote import RemoteModel
+
+        settings["model"] = RemoteModel(str(settings["model"]))
     return Defense(**{name: value for name, value in settings.items() if value is not None})
 
 

@@ -32,7 +32,7 @@ def _answer(prediction: "Prediction") -> str:
 
 
 def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
-    bare = defense.replace(method="none")
+    bare = defense.replace(method="none", abstain_below=None)
 
     def work(texts: list[str]) -> list[Any]:
         return list(zip(bare.predict(texts), map(defense.explain, texts), strict=True))
@@ -67,7 +67,8 @@ def run(args: Namespace) -> None:
 
     def show(row: Row, prediction: "Prediction") -> None:
         if args.json:
-            print(to_json(stream.beside(row, dataclasses.asdict(prediction))))
+            label = {"label": columns["predicted_label"](prediction)}
+            print(to_json(stream.beside(row, dataclasses.asdict(prediction) | label)))
         else:
             print(f"{_answer(prediction)}\t{printable(row[table.text_column])}")
 

@@ -1,10 +1,9 @@
 """`rpdmw repair`: clean texts up, with no model call."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from rpdmw.cli import options, stream
-from rpdmw.perturb import repair
+from rpdmw.perturb import Repairer
 from rpdmw.tables import Row, to_json
 
 
@@ -23,11 +22,11 @@ def run(args: Namespace) -> None:
             stream.print_text(text)
 
     with stream.source(args, keep_blank=True) as table:
-        known = options.defense(args, method="none").model.vocabulary() if args.model else None
+        known = options.defense(args, method="none").model.vocabulary() if args.model else ()
         stream.deliver(
             args,
             table,
-            stream.results(table, partial(repair, vocabulary=known)),
+            stream.results(table, Repairer(vocabulary=known).repair),
             columns={"repaired_text": str},
             show=show,
             line=lambda row: row["repaired_text"],

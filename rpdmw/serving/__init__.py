@@ -1,0 +1,1 @@
+"""HTTP doors: `app` and `server` need the extra `serve`; `middleware` needs nothing."""

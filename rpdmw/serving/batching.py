@@ -1,0 +1,137 @@
+"""Bounded queues that merge waiting requests into batches. They never wait for a batch to fill."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from rpdmw.errors import Error
+from rpdmw.models.remote import RemoteError, Unreachable
+from rpdmw.serving.asgi import Refusal
+
+Work = Callable[[list[str]], Sequence[Any]]
+HasLeft = Callable[[], Awaitable[bool]]
+
+BATCH_COST = 16_000
+_TEXT_COST = 32  # what an empty text costs, in characters
+_PATIENCE_SECONDS = 0.5  # after such a wait it pays to check that the client is still there
+
+log = logging.getLogger("rpdmw.serving")
+
+
+def cost(texts: Sequence[str]) -> int:
+    return sum(map(len, texts)) + _TEXT_COST * len(texts)
+
+
+def _slices(texts: list[str]) -> Iterator[list[str]]:
+    start = size = 0
+    for index, text in enumerate(texts):
+        if size >= BATCH_COST:
+            yield texts[start:index]
+            start, size = index, 0
+        size += cost([text])
+    if texts:
+        yield texts[start:]
+
+
+def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, RemoteError):
+        log.error("%s", error)
+        return Refusal(502, "The remote model failed; the server's log has the cause.")
+    if isinstance(error, Error):
+        return Refusal(422, str(error))
+    # An exception's message may quote the text, so only its type and place are logged.
+    log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return Refusal(500, "The model failed on this request.")
+
+
+class _Job(NamedTuple):
+    work: Work
+    texts: list[str]
+    has_left: HasLeft
+    since: float
+    outcome: "asyncio.Future[Sequence[Any] | Refusal]"
+
+
+def _compute(jobs: Sequence[_Job]) -> list[Sequence[Any] | Refusal]:
+    """Run the jobs as one batch. If that fails, halve it until the job at fault is alone."""
+    try:
+        results = iter(jobs[0].work([text for job in jobs for text in job.texts]))
+        return [[next(results) for _ in job.texts] for job in jobs]
+    except Exception as error:
+        if len(jobs) == 1 or isinstance(error, Unreachable):
+            return [_refusal(error)] * len(jobs)
+    half = len(jobs) // 2
+    return _compute(jobs[:half]) + _compute(jobs[half:])
+
+
+class Lane:
+    """One thread, and at most `capacity` requests that run on it or wait for it."""
+
+    def __init__(self, capacity: int) -> None:
+        self._free = capacity
+        self._waiting: deque[_Job] = deque()
+        self._thread = ThreadPoolExecutor(1, "rpdmw-lane")
+        self._runner: asyncio.Task[None] | None = None
+
+    async def submit(self, work: Work, texts: list[str], has_left: HasLeft) -> list[Any]:
+        """`work(texts)`. A large request takes turns with the others, a slice at a time."""
+        if not self._free:
+            raise Refusal(503, "The queue is full. Try again shortly.")
+        self._free -= 1
+        try:
+            results: list[Any] = []
+            since = time.monotonic()
+            for piece in _slices(texts):
+                job = _Job(work, piece, has_left, since, asyncio.Future())
+                self._waiting.append(job)
+                if self._runner is None or self._runner.done():
+                    self._runner = asyncio.create_task(self._run())
+                outcome = await job.outcome
+                if isinstance(outcome, Refusal):
+                    raise Refusal(outcome.status, str(outcome))
+                results += outcome
+            return results
+        finally:
+            self._free += 1
+
+    async def _take(self) -> list[_Job]:
+        jobs: list[_Job] = []
+        size = 0
+        while self._waiting and size < BATCH_COST:
+            if jobs and self._waiting[0].work is not jobs[0].work:
+                break
+            job = self._waiting.popleft()
+            if time.monotonic() - job.since > _PATIENCE_SECONDS and await job.has_left():
+                _settle(job, Refusal(499, "The client left."))
+            else:
+                jobs.append(job)
+                size += cost(job.texts)
+        return jobs
+
+    async def _run(self) -> None:
+        while jobs := await self._take():
+            outcomes = await asyncio.wrap_future(self._thread.submit(_compute, jobs))
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                _settle(job, outcome)
+
+
+def _settle(job: _Job, outcome: Sequence[Any] | Refusal) -> None:
+    if not job.outcome.cancelled():
+        job.outcome.set_result(outcome)
+
+
+class Lanes:
+    """Sorts requests by size, so that a small one never waits behind a far larger one."""
+
+    def __init__(self, capacity: int) -> None:
+        self._lanes = [Lane(max(capacity // share, 1)) for share in (1, 8, 64)]
+
+    async def submit(self, work: Work, texts: list[str], has_left: HasLeft) -> list[Any]:
+        size = cost(texts)
+        rank = (size > BATCH_COST // 2) + (size > BATCH_COST * 8)
+        return await self._lanes[rank].submit(work, texts, has_left)

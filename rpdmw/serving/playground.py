@@ -1,0 +1,62 @@
+"""The page at /, and the one route that it calls."""
+
+import secrets
+from collections import Counter
+from dataclasses import asdict
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from pydantic import BaseModel, Field
+
+from rpdmw.defense import Defense
+from rpdmw.serving.batching import Lane
+from rpdmw.serving.schemas import json_response
+
+MAX_CHARACTERS = 3_000
+ATTACK_QUERIES = 300
+_WAITING_VISITORS = 4
+
+
+class Trial(BaseModel):
+    text: str = Field(max_length=MAX_CHARACTERS)
+    attack: bool = Field(False, description="first attack the bare model with this text")
+
+
+def _try(defense: Defense, attacks: bool, texts: list[str]) -> list[dict[str, Any]]:
+    (text,) = texts
+    bare = defense.replace(method="none", abstain_below=None)
+    search = None
+    if attacks:
+        from rpdmw.evaluation.attack import attack
+
+        label = bare.predict([text])[0].label
+        (result,) = attack(bare, [text], [label], queries=ATTACK_QUERIES).results
+        text, search = result.text, {"label": label, "queries": result.queries}
+    why = defense.explain(text)
+    variants = [asdict(vote) | {"count": count} for vote, count in Counter(why.variants).items()]
+    answers = {"method": defense.method, "bare": asdict(bare.predict([text])[0])}
+    return [asdict(why) | answers | {"text": text, "attack": search, "variants": variants}]
+
+
+def add_routes(app: FastAPI, defense: Defense) -> None:
+    """`defense` shows its variants here, so it must not share a secret with /predict."""
+    lane = Lane(_WAITING_VISITORS)
+    html = files(__package__).joinpath("playground.html").read_text(encoding="utf-8")
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        nonce = secrets.token_urlsafe()
+        policy = (
+            f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; "
+            "connect-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"
+        )
+        headers = {"Content-Security-Policy": policy}
+        return Response(html.replace("NONCE", nonce), media_type="text/html", headers=headers)
+
+    @app.post("/playground", responses={200: {"content": {"application/json": {}}}})
+    async def playground(body: Trial, request: Request) -> Response:
+        """The bare and the defended answer for one text, with the repairs and the votes."""
+        work = partial(_try, defense, body.attack)
+        return json_response((await lane.submit(work, [body.text], request.is_disconnected))[0])

@@ -1,0 +1,136 @@
+"""Listening, worker processes and draining."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import pickle
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from types import FrameType
+
+import uvicorn
+
+from rpdmw.defense import Defense
+from rpdmw.errors import Error
+from rpdmw.serving.app import create_app
+from rpdmw.serving.guard import is_loopback
+from rpdmw.serving.monitor import SHARED_FOLDER
+from rpdmw.serving.settings import Settings
+
+_BACKLOG = 4096
+
+
+def listen(host: str, port: int, settings: Settings) -> socket.socket:
+    """A bound socket. It refuses connections until a model is ready to answer them."""
+    if not is_loopback(host) and not settings.api_key:
+        raise Error(
+            f"Other machines can reach {host!r}, so it needs an API key: set RPDMW_API_KEY."
+        )
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    try:
+        listener.bind((host, port))
+    except (OSError, OverflowError) as error:
+        listener.close()
+        raise Error(f"Cannot listen on {host}, port {port}: {error}") from error
+    return listener
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # uvicorn would raise the signal again afterwards, but a finished drain is a success.
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        parent = multiprocessing.parent_process()
+        return await super().on_tick(counter) or (parent is not None and not parent.is_alive())
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for listener in sockets or ():
+            host, port = listener.getsockname()[:2]
+            url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+            print(f"Serving on {url} (process {os.getpid()})", file=sys.stderr, flush=True)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Stop accepting before the lame duck second, so that every connection gets its answer.
+        for server in self.servers:
+            server.close()
+        await super().shutdown(sockets)
+
+
+def _serve_here(defense: Defense, listener: socket.socket, settings: Settings) -> None:
+    defense.predict(["This first text loads the word tables."])
+    config = uvicorn.Config(
+        create_app(defense, settings),
+        backlog=_BACKLOG,
+        access_log=False,  # a query string may hold a text
+        log_level="warning",
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_keep_alive=75,  # longer than load balancers keep theirs, so that they close first
+        timeout_lame_duck=1,
+    )
+    _Server(config).run([listener])
+
+
+def _work(
+    pickled: bytes, listener: socket.socket, settings: Settings, cores: Sequence[int]
+) -> None:
+    if cores:  # before the model loads, since it starts a thread for each core that it sees
+        os.sched_setaffinity(0, cores)
+    with suppress(KeyboardInterrupt):
+        _serve_here(pickle.loads(pickled), listener, settings)
+
+
+def _supervise(pickled: bytes, listener: socket.socket, settings: Settings, count: int) -> None:
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    workers = [
+        multiprocessing.get_context("spawn").Process(
+            target=_work, args=(pickled, listener, settings, cores[index::count])
+        )
+        for index in range(count)
+    ]
+    for worker in workers:
+        worker.start()
+    listener.close()
+    asked_to_stop = False
+
+    def stop(*_: object) -> None:
+        nonlocal asked_to_stop
+        asked_to_stop = True
+        for worker in workers:
+            worker.terminate()
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    multiprocessing.connection.wait([worker.sentinel for worker in workers])
+    crashed = not asked_to_stop
+    stop()
+    for worker in workers:
+        worker.join()
+    if crashed:
+        codes = [worker.exitcode for worker in workers]
+        raise Error(f"A worker ended, so the others drained and stopped. Exit codes: {codes}.")
+
+
+def serve(defense: Defense, listener: socket.socket, settings: Settings, workers: int = 1) -> None:
+    """Answer on `listener` until SIGTERM or Ctrl-C, then finish the accepted requests."""
+    if workers == 1:
+        _serve_here(defense, listener, settings)
+        return
+    pickled = pickle.dumps(defense)  # the secret travels with it
+    del defense
+    with tempfile.TemporaryDirectory(prefix="rpdmw-metrics-") as folder:
+        os.environ[SHARED_FOLDER] = folder
+        try:
+            _supervise(pickled, listener, settings, workers)
+        finally:
+            del os.environ[SHARED_FOLDER]

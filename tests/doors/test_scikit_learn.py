@@ -1,0 +1,57 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import rpdmw
+from rpdmw.integrations.sklearn import DefendedClassifier, RepairTransformer
+
+X = pd.Series(["a great film", "an awful film", "great work", "the awful cast", "a film"] * 4)
+Y = np.array([10, 2, 10, 2, 2] * 4)
+MANGLED = ["a grеat film", "an аwful film"]
+
+
+def bare():
+    return make_pipeline(CountVectorizer(), LogisticRegression(C=100))
+
+
+def test_the_wrapper_survives_clone_search_and_pickle():
+    grid = {"defendedclassifier__method": ["repair", "ird"]}
+    grid["defendedclassifier__estimator__logisticregression__C"] = [1e-6, 100]
+    search = GridSearchCV(clone(make_pipeline(DefendedClassifier(bare()))), grid, cv=2).fit(X, Y)
+    assert search.best_score_ == 1
+    copy = pickle.loads(pickle.dumps(search))
+    assert copy.predict(MANGLED).tolist() == [10, 2]
+    assert copy.classes_[copy.predict_proba(MANGLED).argmax(axis=1)].tolist() == [10, 2]
+    assert np.array_equal(copy.predict_proba(X), search.predict_proba(X))
+
+
+def test_the_repair_step_survives_them_too():
+    pipeline = clone(make_pipeline(RepairTransformer(), *bare()))
+    search = GridSearchCV(pipeline, {"logisticregression__C": [1e-6, 100]}, cv=2).fit(X, Y)
+    assert pickle.loads(pickle.dumps(search)).predict(MANGLED).tolist() == [10, 2]
+    assert bare().fit(X, Y).predict(MANGLED).tolist() == [2, 2]
+
+
+def test_a_fitted_pipeline_is_defended_as_it_is():
+    fitted = bare().fit(X, Y)
+    defended = rpdmw.defend(fitted, method="rpd", seed=1)
+    expected = rpdmw.Defense(fitted, method="rpd", seed=1).predict(X)
+    assert defended.predict_proba(X)[:, 1] == pytest.approx([p.scores["10"] for p in expected])
+    with pytest.raises(NotFittedError):
+        clone(defended).predict(X)
+    with pytest.raises(rpdmw.Error, match="Fit it first"):
+        rpdmw.defend(bare())
+
+
+@pytest.mark.parametrize("y", [[1, 0], ["Positive", "Negative"]])
+def test_a_ready_model_answers_as_y_is_spelt(remote, y):
+    classifier = DefendedClassifier(rpdmw.RemoteModel(remote.url), method="repair").fit(MANGLED, y)
+    assert classifier.predict(MANGLED).tolist() == y
