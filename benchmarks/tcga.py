@@ -1,0 +1,126 @@
+"""Baseline, hardened CNN and SVM on pathology reports: python -m benchmarks.tcga
+
+Finished models stay in --work, so a run that was cut short goes on where it stopped.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import rpdmw
+from benchmarks.common import DATA, print_table, rows
+from rpdmw.evaluation.metrics import measure
+from rpdmw.training import generate
+
+# Micro/macro F1 of the baseline and the hardened model, on other reports and other variants.
+PUBLISHED = {
+    "semantic": (".83/.79", ".95/.92"),
+    "synonym": (".77/.71", ".92/.88"),
+    "rearrangement": (".78/.72", ".95/.93"),
+    "negation": (".64/.55", ".93/.89"),
+    "phrases": (".41/.42", ".95/.93"),
+}
+STRONGER = 3
+
+
+def columns(name: str) -> tuple[list[str], list[str]]:
+    return [row["text"] for row in rows(name)], [row["label"] for row in rows(name)]
+
+
+def f1(defense: rpdmw.Defense, texts: Sequence[str], labels: Sequence[str]) -> list[float]:
+    scores = measure(labels, [answer.label for answer in defense.predict(texts)], defense.labels)
+    return [scores.micro_f1, scores.macro_f1]
+
+
+def attacked(texts: list[str], labels: list[str], kind: str, **options: Any) -> list[str]:
+    """A row whose variant was rejected keeps its text, so every set has the same rows."""
+    variants = {
+        row["source_id"]: row["text"] for row in generate(texts, labels, kind, **options).rows
+    }
+    return [variants.get(number, text) for number, text in enumerate(texts, 1)]
+
+
+def judge(model: Any, seed: int) -> Iterator[tuple[str, list[float]]]:
+    """Every set is made anew against `model`, from test rows and the test templates."""
+    defended = rpdmw.Defense(model, seed=seed)
+    bare = defended.replace(method="none")
+    texts, labels = columns("tcga-reports/test")
+    for name, rows_of_set in (
+        ("clean", (texts, labels)),
+        ("raw OCR", columns("tcga-reports/raw-ocr")),
+    ):
+        yield name, f1(bare, *rows_of_set)
+        yield f"{name}, default defence", f1(defended, *rows_of_set)
+    for kind in PUBLISHED:
+        yield kind, f1(bare, attacked(texts, labels, kind, model=bare.model, seed=seed), labels)
+    for kind in ("negation", "phrases"):
+        stronger = attacked(texts, labels, kind, model=bare.model, seed=seed, strength=STRONGER)
+        yield f"{kind}, strength {STRONGER}", f1(bare, stronger, labels)
+
+
+def train(folder: Path, *options: str) -> list[float]:
+    """Seconds and peak gigabytes of the whole command."""
+    command = [sys.executable, "-m", "rpdmw.cli", "train", "--force", "--output", str(folder)]
+    start = time.perf_counter()
+    child = subprocess.Popen([*command, "--input", DATA / "tcga-reports/train.jsonl.gz", *options])
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit("Training failed.")
+    return [time.perf_counter() - start, usage.ru_maxrss / 1e6]
+
+
+def result(work: Path, name: str, seed: int) -> dict[str, list[float]]:
+    folder = work / f"{name}-{seed}"
+    saved = folder.with_suffix(".json")
+    if not saved.exists():
+        if name == "svm":
+            svm = make_pipeline(
+                TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced")
+            )
+            scores = dict(judge(svm.fit(*columns("tcga-reports/train")), seed))
+        else:
+            cost = train(folder, f"--seed={seed}", *(["--plain"] if name == "baseline" else []))
+            scores = dict(judge(folder, seed), cost=cost)
+        saved.write_text(json.dumps(scores))
+    return json.loads(saved.read_text())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--work", type=Path, default=Path("build/tcga"))
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    runs = {
+        name: [result(args.work, name, seed) for seed in args.seeds]
+        for name in ("baseline", "hardened", "svm")
+    }
+
+    def mean(name: str, key: str) -> str:
+        return "/".join(f"{value:.3f}" for value in np.mean([run[key] for run in runs[name]], 0))
+
+    print_table(
+        ["Set", "Published baseline", "Published hardened", "Baseline", "Hardened", "TF-IDF SVM"],
+        (
+            [key, *PUBLISHED.get(key, ("", "")), *(mean(name, key) for name in runs)]
+            for key in runs["svm"][0]
+        ),
+    )
+    for name in ("baseline", "hardened"):
+        seconds, gigabytes = np.max([run["cost"] for run in runs[name]], 0)
+        print(f"Training the {name} model took at most {seconds:.0f} s and {gigabytes:.2f} GB.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def pool(
+    table: NDArray[np.float32],
+    ids: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    widths: NDArray[np.int32],
+    trace: bool = False,
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]: ...

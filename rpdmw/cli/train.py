@@ -1,0 +1,83 @@
+"""`rpdmw train`"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from typing import Any
+
+from rpdmw import tables
+from rpdmw.cli import options
+from rpdmw.training import train
+from rpdmw.training.corpus import digest
+from rpdmw.training.settings import NAMES, Settings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add(parser, "input", required=True)
+    options.add(parser, "output", required=True, metavar="DIR", help="the model folder to write")
+    options.add(parser, "model", default=None, help="a transformer to harden (default: a new CNN)")
+    parser.add_argument("--plain", action="store_true", help="make no adversarial examples")
+    parser.add_argument(
+        "--adversarial",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="also train on these sets, made from the input by `rpdmw generate`",
+    )
+    options.add(parser, "device", *options.READING, *options.LABELS, "force", "json")
+    for setting in fields(Settings):
+        default = "" if setting.default is None else f" (default: {setting.default})"
+        parser.add_argument(
+            f"--{setting.name.replace('_', '-')}",
+            type=float if setting.type in (float, float | None) else int,
+            default=setting.default,
+            metavar="N",
+            help=setting.metadata["help"] + default,
+        )
+
+
+def _describe(epoch: dict[str, float]) -> str:
+    scores = "".join(
+        f", {name} F1 {epoch[f'{name}_micro_f1']:.3f}/{epoch[f'{name}_macro_f1']:.3f}"
+        for name in ("validation", "adversarial")
+        if f"{name}_loss" in epoch
+    )
+    return f"epoch {epoch['epoch']}: loss {epoch['loss']:.3f}{scores}"
+
+
+def _variants(paths: list[str], digests: dict[str, str]) -> list[dict[str, Any]]:
+    """A set that was not made by `generate` may name its sources by `source_id` alone."""
+    rows = []
+    for path in paths:
+        with tables.open_table(path) as table:
+            for place, row in table.placed:
+                source = row.get("source_digest") or digests.get(str(row.get("source_id")))
+                rows.append({"text": table.text(place, row), "source_digest": source})
+    return rows
+
+
+def run(args: Namespace) -> None:
+    with tables.open_table(args.input, **options.reading(args)) as table:
+        rows, texts, labels = zip(*table.examples(args.label_column), strict=True)
+    digests = {str(r["id"]): digest(t) for r, t in zip(rows, texts, strict=True) if "id" in r}
+    trained = train(
+        texts,
+        labels,
+        args.output,
+        model=args.model,
+        plain=args.plain,
+        adversarial=_variants(args.adversarial, digests),
+        sources=[r.get("source_digest") or digests.get(str(r.get("source_id"))) for r in rows],
+        label_map=args.label_map,
+        device=args.device,
+        force=args.force,
+        on_epoch=lambda epoch: print(_describe(epoch), file=sys.stderr),
+        **{name: getattr(args, name) for name in NAMES},
+    )
+    summary = {"output": args.output, "rows": len(rows), "labels": trained.labels, **trained.best}
+    print(
+        tables.to_json(summary)
+        if args.json
+        else f"Wrote {args.output}, from {_describe(trained.best)}"
+    )

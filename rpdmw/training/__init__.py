@@ -1,0 +1,7 @@
+"""Generating adversarial examples and training on them. Only `train` needs torch."""
+
+from rpdmw.training.examples.kinds import Kind
+from rpdmw.training.examples.sets import generate
+from rpdmw.training.run import train
+
+__all__ = ["Kind", "generate", "train"]

@@ -1,0 +1,42 @@
+"""The state of an unfinished run, saved after each epoch."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rpdmw.errors import Error
+from rpdmw.tables import atomic_file
+
+FORMAT = 1
+
+
+class Checkpoint:
+    """`run` identifies the rows and settings, so that no other run resumes from this file."""
+
+    def __init__(self, path: Path, run: str) -> None:
+        self.path, self.run = path, run
+
+    def save(self, state: dict[str, Any]) -> None:
+        with atomic_file(self.path) as file:
+            try:
+                torch.save({"format": FORMAT, "run": self.run, "state": state}, file)
+            except RuntimeError as error:  # how torch reports a failed write
+                raise OSError(str(error.__context__ or error)) from error
+
+    def load(self) -> dict[str, Any] | None:
+        if not self.path.exists():
+            return None
+        try:
+            stored = torch.load(self.path, map_location="cpu", weights_only=True)
+            if stored["format"] > FORMAT:
+                raise self.refusal(f"has format {stored['format']}, from a newer rpdmw")
+            if stored["run"] != self.run:
+                raise self.refusal("is from an unfinished run with other rows or settings")
+            return stored["state"]
+        except (OSError, EOFError, RuntimeError, pickle.PickleError, LookupError, TypeError) as e:
+            raise self.refusal("is damaged") from e
+
+    def refusal(self, problem: str) -> Error:
+        return Error(f"The checkpoint {self.path} {problem}. Delete it to start afresh.")

@@ -1,0 +1,61 @@
+"""The CNN as a learner."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rpdmw._fast.vocabulary import Vocabulary
+from rpdmw.evaluation.history import write_history
+from rpdmw.models.cnn import Cnn
+from rpdmw.models.folder import writing
+from rpdmw.training.corpus import Example
+from rpdmw.training.examples.offline import MixedKinds
+from rpdmw.training.loop import Adversary, Epoch
+from rpdmw.training.network import Network
+from rpdmw.training.settings import Settings
+
+# Hiding words keeps the filters from settling on a few keywords, and stands in for unseen words.
+WORD_DROPOUT = 0.2
+STEPS = 1500
+
+
+class CnnLearner:
+    pads = False
+    learning_rate = 3e-3
+    weight_decay = 0.3
+    label_smoothing = 0.1
+
+    def __init__(
+        self, labels: Sequence[str], words: Sequence[str], settings: Settings, device: torch.device
+    ) -> None:
+        self.labels, self.words, self.device = tuple(labels), Vocabulary(words), device
+        self.max_tokens = settings.max_tokens
+        self.network = Network(
+            len(words), len(labels), settings.embedding, settings.filters, dropout=settings.dropout
+        )
+        self.module: torch.nn.Module = self.network.to(device)
+
+    def epochs(self, steps_an_epoch: int) -> int:
+        return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)
+
+    def logits(self, texts: Sequence[str], variants: Sequence[str]) -> Tensor:
+        ids, offsets = self.words.encode([*texts, *variants])
+        ids = np.concatenate([text[: self.max_tokens] for text in np.split(ids, offsets[1:-1])])
+        offsets[1:] = np.diff(offsets).clip(max=self.max_tokens).cumsum()
+        ids *= (torch.rand(len(ids)) >= WORD_DROPOUT).numpy()
+        return self.network(ids, offsets, len(texts))
+
+    def classifier(self) -> Cnn:
+        return Cnn(self.labels, self.words, self.network.folded())
+
+    def adversary(self, examples: Sequence[Example]) -> Adversary:
+        return MixedKinds(examples, self.labels)
+
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
+        with writing(output, force) as draft:
+            write_history(draft, history)
+            self.classifier().save(draft)

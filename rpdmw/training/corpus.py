@@ -1,0 +1,91 @@
+"""Labelled texts, and their split into training and validation."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rpdmw.errors import Error
+from rpdmw.evaluation.metrics import match_labels
+from rpdmw.limits import checked_texts
+from rpdmw.tables import label_name
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    label: str
+    source: str  # shared by a text, its copies and its variants
+    variants: list[str] = field(default_factory=list)
+
+
+def digest(text: str) -> str:
+    """Names a text wherever it stands, which a row number does not."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def checked_examples(
+    texts: Iterable[str], labels: Iterable[object], sources: Iterable[str | None] | None = None
+) -> list[Example]:
+    """Labels that differ only in case get the spelling seen first."""
+    batch, given = checked_texts(texts), list(labels)
+    origins = [None] * len(batch) if sources is None else list(sources)
+    if not batch or not len(batch) == len(given) == len(origins):
+        raise Error(f"Expected texts with a label each, not {len(batch)} and {len(given)}.")
+    spellings: dict[str, str] = {}
+    examples = []
+    for position, (text, label, source) in enumerate(zip(batch, given, origins, strict=True)):
+        name = label_name(label)
+        if not name or (not isinstance(label, str) and name in ("None", "nan", "<NA>")):
+            raise Error(f"The label at position {position} is missing.")
+        name = spellings.setdefault(name.casefold(), name)
+        examples.append(Example(text, name, str(source or digest(text))))
+    return examples
+
+
+def label_set(examples: Iterable[Example]) -> tuple[str, ...]:
+    labels = tuple(sorted({example.label for example in examples}))
+    if len(labels) < 2:
+        raise Error(f"Every row has the label {labels[0]!r}. This needs at least two classes.")
+    return labels
+
+
+def relabelled(
+    examples: Sequence[Example], labels: Sequence[str], renames: Mapping[str, str] | None = None
+) -> list[Example]:
+    """The examples with their labels spelled as a model's `labels` are."""
+    names = match_labels((example.label for example in examples), labels, renames)
+    return [
+        Example(example.text, name, example.source, example.variants)
+        for example, name in zip(examples, names, strict=True)
+    ]
+
+
+def attach_variants(examples: Sequence[Example], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Give each generated row to its source, so that the two stay on one side of the split."""
+    by_digest = {digest(example.text): example for example in examples}
+    for number, row in enumerate(rows, 1):
+        source = by_digest.get(row.get("source_digest", ""))
+        if source is None:
+            raise Error(
+                f"Adversarial row {number} was not made from a training row, so it could leak a "
+                "test set. Make the file with `rpdmw generate` from the same input."
+            )
+        source.variants.extend(checked_texts([row.get("text")], number - 1))  # type: ignore[list-item]
+
+
+def split(
+    examples: Sequence[Example], share: float, seed: int
+) -> tuple[list[Example], list[Example]]:
+    """Hold out `share` of each class's sources, rounded down, so every class is trained on."""
+    labels_of: dict[str, set[str]] = defaultdict(set)
+    for example in examples:
+        labels_of[example.source].add(example.label)
+    strata: dict[frozenset[str], list[str]] = defaultdict(list)
+    for source, labels in labels_of.items():
+        strata[frozenset(labels)].append(source)
+    draw = random.Random(seed)
+    held = {s for group in strata.values() for s in draw.sample(group, int(share * len(group)))}
+    return [e for e in examples if e.source not in held], [e for e in examples if e.source in held]

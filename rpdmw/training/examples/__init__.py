@@ -1,0 +1,1 @@
+"""Adversarial examples: their kinds, their generators and their review."""

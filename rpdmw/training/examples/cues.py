@@ -1,0 +1,93 @@
+"""The words and phrases that pull a model toward each label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rpdmw._fast.vocabulary import Vocabulary
+from rpdmw.models.classifier import Classifier, Probabilities, softmax
+from rpdmw.training.corpus import Example
+from rpdmw.training.counts import common_phrases
+
+SUSPECTS = 50  # for each label and length of phrase
+CUES = 24
+KEYWORDS = 40
+# A phrase that starts or ends with one of these reads as a fragment.
+GLUE = frozenset("the and with for are was were from that this but its has have not than".split())
+
+
+def log_odds(model: Classifier, texts: Sequence[str]) -> NDArray[np.float32]:
+    """For each text and label, how far the label leads the best of the others."""
+    logs = np.log(model.probabilities(texts).clip(1e-30))
+    second, first = np.partition(logs, -2)[:, -2:].T[:, :, None]
+    return logs - np.where(logs == first, second, first)
+
+
+def _reads_well(phrase: str) -> bool:
+    words = phrase.split()
+    edges = words[0], words[-1]
+    return all(map(str.isalpha, words)) and all(
+        word not in GLUE and (len(word) > 2 or not word.isascii()) for word in edges
+    )
+
+
+class Suspects:
+    """The corpus's phrases that are typical of one label. Asking a model about all would be slow."""
+
+    def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
+        found: list[str] = []
+        self.scarce = False
+        for length in (1, 2, 3):
+            phrases, counts = common_phrases(examples, labels, length)
+            purity = counts / counts.sum(1, keepdims=True)
+            readable = np.array([_reads_well(phrase) for phrase in phrases], bool)[:, None]
+            for scores in (counts * purity**3 * readable).T:
+                found += [phrases[i] for i in np.argsort(-scores)[:SUSPECTS] if scores[i]]
+            if length == 1:
+                self.scarce = bool(((purity > 0.5).sum(0) < SUSPECTS).any())
+        self.phrases = list(dict.fromkeys(found))
+
+
+class Cues:
+    """`phrases[label]` share no word, so each excites other features. Strongest come first."""
+
+    def __init__(self, model: Classifier, suspects: Suspects) -> None:
+        known = sorted(filter(_reads_well, model.vocabulary())) if suspects.scarce else []
+        phrases = list(dict.fromkeys([*suspects.phrases, *known, ""]))
+        logs = np.log(model.probabilities(phrases).clip(1e-30))
+        pull = logs - logs[-1]
+        pull -= pull.mean(1, keepdims=True)
+        self.phrases: dict[str, list[str]] = {label: [] for label in model.labels}
+        self.keywords: dict[str, set[str]] = {label: set() for label in model.labels}
+        used: dict[str, set[str]] = {label: set() for label in model.labels}
+        toward = pull.argmax(1)
+        for row in np.argsort(-pull.max(1)[:-1], kind="stable"):
+            label, words = model.labels[toward[row]], phrases[row].split()
+            if len(words) == 1 and len(self.keywords[label]) < KEYWORDS:
+                self.keywords[label].update(words)
+            if len(self.phrases[label]) < CUES and used[label].isdisjoint(words):
+                self.phrases[label].append(phrases[row])
+                used[label].update(words)
+
+
+class NaiveBayes:
+    """Stands in for the model under attack when there is none yet."""
+
+    def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
+        words, counts = common_phrases(examples, labels)
+        self.labels, self._words = tuple(labels), Vocabulary(words)
+        smoothed = counts + 0.1
+        self._logs = np.vstack([np.zeros(len(labels)), np.log(smoothed / smoothed.sum(0))])
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        ids, offsets = self._words.encode(texts)
+        # Damped, or long texts would all score exactly 1 and 0.
+        sums = [
+            self._logs[np.unique(words)].sum(0) / np.sqrt(len(words) + 1)
+            for words in np.split(ids, offsets[1:-1])
+        ]
+        return softmax(np.array(sums, np.float32))
+
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self._words.words)

@@ -1,0 +1,120 @@
+"""`generate`: from labelled texts to reviewed adversarial rows."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rpdmw.errors import Error
+from rpdmw.hooks import Register, Registry, call_plugin, hookimpl, plugin_error
+from rpdmw.limits import checked_count
+from rpdmw.tables import Row
+from rpdmw.training import corpus
+from rpdmw.training.examples import kinds as known_kinds
+from rpdmw.training.examples import language_model
+from rpdmw.training.examples.jobs import Draft, Job, Setup
+from rpdmw.training.examples.offline import generate_offline
+from rpdmw.training.examples.review import objection
+from rpdmw.training.examples.wording import wording
+
+
+@hookimpl
+def rpdmw_register_generators(register: Register) -> None:
+    register("offline", generate_offline)
+    register("llm", language_model.generate_with_language_model)
+
+
+def registry() -> Registry:
+    return Registry("generators", sys.modules[__name__])
+
+
+@dataclass(frozen=True)
+class Generated:
+    rows: list[Row] = field(default_factory=list)
+    rejects: list[Row] = field(default_factory=list)  # with `reason` and `source_text` too
+    estimate: dict[str, int] | None = None  # of a dry run
+
+
+def generate(
+    texts: Iterable[str],
+    labels: Iterable[object],
+    kinds: str | Sequence[str] = tuple(known_kinds.BUILT_INS),
+    *,
+    generator: str = "offline",
+    model: Any = None,
+    ids: Iterable[object] | None = None,
+    label_map: Mapping[str, str] | None = None,
+    rows: int | None = None,
+    variants: int = 1,
+    templates: str = "test",
+    seed: int = 0,
+    device: str = "auto",
+    dry_run: bool = False,
+    **options: Any,
+) -> Generated:
+    """Make `variants` of each kind for each text, or for a sample of `rows` texts.
+
+    `model` is the one to attack; without it, naive Bayes fitted on the texts stands in. The
+    "test" templates are never used by `train`. `options` go to the generator.
+    """
+    entry, kind_registry = registry().find(generator), known_kinds.registry()
+    wanted = [kinds] if isinstance(kinds, str) else kinds
+    chosen = {name: known_kinds.find_kind(kind_registry, name) for name in wanted}
+    given = corpus.checked_examples(texts, labels)
+    names = list(range(1, len(given) + 1) if ids is None else ids)
+    if len(names) != len(given) or not chosen:
+        raise Error("Expected at least one kind, and one id for each text.")
+    setup = _setup(given, model, label_map, device, templates, seed, options)
+
+    # By a hash, so that a larger sample holds the smaller one.
+    order = sorted(range(len(given)), key=lambda at: corpus.digest(f"{seed} {given[at].source}"))
+    sample = sorted(order if rows is None else order[: checked_count("rows", rows, 1, 10**9)])
+    numbers = range(checked_count("variants", variants, 1, 1000))
+    plan = [(at, name, number) for at in sample for name in chosen for number in numbers]
+    jobs = [Job(setup.examples[at], name, chosen[name], number) for at, name, number in plan]
+    if dry_run:
+        cost = language_model.estimate(jobs, setup) if generator == "llm" else {}
+        return Generated(estimate={"rows": len(jobs), **cost})
+
+    drafts = call_plugin(entry, lambda: list(entry.value(jobs, setup)))
+    if len(drafts) != len(jobs) or not all(
+        isinstance(draft, Draft) and isinstance(draft.text, str) for draft in drafts
+    ):
+        raise plugin_error(entry, "must give one Draft, with a string as its text, for each job.")
+    result, seen = Generated(), set()
+    for (at, _, _), job, draft in zip(plan, jobs, drafts, strict=True):
+        row = {
+            "id": f"{names[at]}-{job.name}-{job.number + 1}",
+            "text": draft.text,
+            "label": given[at].label,
+            "source_id": names[at],
+            "source_digest": job.example.source,
+            "kind": job.name,
+            "generator": generator,
+        }
+        row |= {name: value for name, value in draft.details.items() if name not in row}
+        repeated = "copy" if (at, draft.text) in seen else None
+        if reason := draft.problem or objection(job, draft.text) or repeated:
+            result.rejects.append({"reason": reason, **row, "source_text": job.example.text})
+        else:
+            result.rows.append(row)
+            seen.add((at, draft.text))
+    return result
+
+
+def _setup(
+    examples: Sequence[corpus.Example],
+    model: Any,
+    label_map: Mapping[str, str] | None,
+    device: str,
+    templates: str,
+    seed: int,
+    options: Mapping[str, Any],
+) -> Setup:
+    if model is None:
+        return Setup(examples, corpus.label_set(examples), None, wording(templates), seed, options)
+    from rpdmw.models import load_model
+
+    target = load_model(model, device=device)
+    examples = corpus.relabelled(examples, target.labels, label_map)
+    return Setup(examples, target.labels, target, wording(templates), seed, options)

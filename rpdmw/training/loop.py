@@ -1,0 +1,215 @@
+"""The adversarial training loop, for any learner."""
+
+import copy
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from rpdmw.errors import Error
+from rpdmw.evaluation.metrics import measure
+from rpdmw.models.classifier import Classifier
+from rpdmw.training.checkpoint import Checkpoint
+from rpdmw.training.corpus import Example
+from rpdmw.training.settings import Settings
+
+WARM_UP = 0.1  # of all steps
+SORTED_BATCHES = 16
+# A validation set is small, so losses this close are a tie, which the longer trained model wins.
+TIE = 1.15
+
+Epoch = dict[str, float]
+# From the model as it stands, examples and a seed to one new variant of each example.
+Adversary = Callable[[Classifier, Sequence[Example], int], Sequence[str]]
+
+
+class Learner(Protocol):
+    """A model in training."""
+
+    labels: tuple[str, ...]
+    module: torch.nn.Module
+    device: torch.device
+    pads: bool  # whether batches of similar lengths save work
+    learning_rate: float
+    weight_decay: float
+    label_smoothing: float
+
+    def epochs(self, steps_an_epoch: int) -> int:
+        """How long to train unless the settings say."""
+
+    def logits(self, texts: Sequence[str], variants: Sequence[str]) -> Tensor:
+        """A row for each text, then for each variant."""
+
+    def classifier(self) -> Classifier:
+        """The model as it stands, for inference."""
+
+    def adversary(self, examples: Sequence[Example]) -> Adversary: ...
+
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None: ...
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 products where the hardware has them."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+@dataclass
+class Trainer:
+    """`fit` leaves the learner with the weights of the best epoch."""
+
+    learner: Learner
+    training: Sequence[Example]
+    validation: Sequence[Example]
+    settings: Settings
+    adversary: Adversary | None = None
+    checkpoint: Checkpoint | None = None
+    on_epoch: Callable[[Epoch], None] = lambda _: None
+    history: list[Epoch] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        learner, settings = self.learner, self.settings
+        self.steps = math.ceil(len(self.training) / settings.batch_size)
+        self.epochs = settings.epochs or learner.epochs(self.steps)
+        trained = [weight for weight in learner.module.parameters() if weight.requires_grad]
+        self.optimizer = torch.optim.AdamW(trained, weight_decay=learner.weight_decay, fused=True)
+        sizes = Counter(example.label for example in self.training)
+        weights = np.array([sizes[name] or 1 for name in learner.labels], np.float32)
+        weights **= -settings.class_weighting
+        mean = weights[self.targets(self.training)].mean()
+        self.class_weights = torch.from_numpy(weights / mean).to(learner.device)
+
+    def targets(self, examples: Sequence[Example]) -> list[int]:
+        return [self.learner.labels.index(example.label) for example in examples]
+
+    def fit(self) -> list[Epoch]:
+        module, best = self.learner.module, {}
+        if self.checkpoint and (state := self.checkpoint.load()):
+            module.load_state_dict(state["weights"])
+            self.optimizer.load_state_dict(state["optimizer"])
+            self.history, best = state["history"], state["best"]
+        while len(self.history) < self.epochs:
+            epoch = self.run_epoch(len(self.history))
+            self.history.append(epoch)
+            if epoch is best_epoch(self.history):
+                best = copy.deepcopy(module.state_dict())
+            if self.checkpoint:
+                weights, optimizer = module.state_dict(), self.optimizer.state_dict()
+                self.checkpoint.save(
+                    {
+                        "weights": weights,
+                        "optimizer": optimizer,
+                        "best": best,
+                        "history": self.history,
+                    }
+                )
+            self.on_epoch(epoch)
+        module.load_state_dict(best)
+        return self.history
+
+    def run_epoch(self, number: int) -> Epoch:
+        """Every draw comes from the seed and `number`, so a resumed run ends with equal weights."""
+        start, draw = time.perf_counter(), random.Random(f"{self.settings.seed} {number}")
+        torch.manual_seed(draw.getrandbits(63))
+        views = self.views(self.training, draw)
+        self.learner.module.train()
+        losses = []
+        for step, rows in enumerate(self.batches(draw), number * self.steps):
+            rate = self.learning_rate(step)
+            self.optimizer.param_groups[0]["lr"] = rate
+            loss = self.loss([self.training[row] for row in rows], [views[row] for row in rows])
+            loss.backward()
+            self.optimizer.step()
+            self.optimizer.zero_grad()
+            losses.append(loss.item())
+            if not math.isfinite(losses[-1]):
+                raise Error(f"Training diverged in epoch {number + 1}. Lower the learning rate.")
+        epoch = {"epoch": number + 1, "loss": float(np.mean(losses)), "learning_rate": rate}
+        return epoch | self.validate() | {"seconds": time.perf_counter() - start}
+
+    def learning_rate(self, step: int) -> float:
+        """A linear rise, then a linear fall to zero."""
+        done = (step + 0.5) / (self.epochs * self.steps)
+        peak = self.settings.learning_rate or self.learner.learning_rate
+        return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+
+    def views(self, examples: Sequence[Example], draw: random.Random) -> list[list[str]]:
+        """For each example, a fresh variant and one of its stored variants."""
+        views = [[draw.choice(e.variants)] if e.variants else [] for e in examples]
+        if self.adversary:
+            fresh = self.adversary(self.learner.classifier(), examples, draw.getrandbits(63))
+            for variants, text in zip(views, fresh, strict=True):
+                variants.append(text)
+        return views
+
+    def batches(self, draw: random.Random) -> Iterator[list[int]]:
+        size = self.settings.batch_size
+        rows = draw.sample(range(len(self.training)), len(self.training))
+        if self.learner.pads:
+            for start in range(0, len(rows), size * SORTED_BATCHES):
+                run = slice(start, start + size * SORTED_BATCHES)
+                rows[run] = sorted(rows[run], key=lambda row: len(self.training[row].text))
+        for step in draw.sample(range(self.steps), self.steps):
+            yield rows[step * size : (step + 1) * size]
+
+    def loss(self, examples: Sequence[Example], views: Sequence[Sequence[str]]) -> Tensor:
+        """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""
+        sources = [row for row, variants in enumerate(views) for _ in variants]
+        texts, variants = [example.text for example in examples], [t for v in views for t in v]
+        with mixed_precision(self.learner.device):
+            logits = self.learner.logits(texts, variants).float()
+        targets = torch.tensor(self.targets(examples), device=logits.device)
+        targets = torch.cat([targets, targets[sources]])
+        each = functional.cross_entropy(
+            logits, targets, reduction="none", label_smoothing=self.learner.label_smoothing
+        )
+        loss = (each * self.class_weights[targets]).mean()
+        if not sources:
+            return loss
+        logs = logits.log_softmax(1)
+        clean, varied = logs[sources], logs[len(examples) :]
+        divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum(1).mean() / 2
+        return loss + self.settings.consistency * divergence
+
+    def validate(self) -> Epoch:
+        if not self.validation:
+            return {}
+        model, labels = self.learner.classifier(), self.learner.labels
+        # The same draws at every epoch, so that epochs differ only by the model.
+        views = self.views(self.validation, random.Random(self.settings.seed))
+        sets = {
+            "validation": [(e.text, e.label) for e in self.validation],
+            "adversarial": [
+                (text, e.label) for e, v in zip(self.validation, views, strict=True) for text in v
+            ],
+        }
+        scores = {}
+        for name, pairs in sets.items():
+            if pairs:
+                texts, truth = zip(*pairs, strict=True)
+                rows = model.probabilities(texts)
+                metrics = measure(truth, [labels[best] for best in rows.argmax(1)], labels)
+                right = rows[range(len(rows)), [labels.index(label) for label in truth]]
+                scores[f"{name}_loss"] = float(-np.log(right.clip(1e-9)).mean())
+                scores[f"{name}_micro_f1"] = metrics.micro_f1
+                scores[f"{name}_macro_f1"] = metrics.macro_f1
+        return scores
+
+
+def best_epoch(history: Sequence[Epoch]) -> Epoch:
+    """The last epoch that ties for the least loss on held-out texts and their variants."""
+    losses = [e.get("validation_loss", 0) + e.get("adversarial_loss", 0) for e in history]
+    limit = TIE * min(losses)
+    return [epoch for epoch, loss in zip(history, losses, strict=True) if loss <= limit][-1]

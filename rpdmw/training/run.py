@@ -1,0 +1,115 @@
+"""`train`: from labelled texts to a model folder."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rpdmw._fast.threads import usable_cores
+from rpdmw.errors import Error, import_extra, unknown
+from rpdmw.models.folder import check_output
+from rpdmw.training import corpus
+from rpdmw.training.counts import MIN_TEXTS, common_phrases
+from rpdmw.training.settings import NAMES, Settings
+
+if TYPE_CHECKING:
+    import torch
+
+    from rpdmw.training.loop import Epoch, Learner
+
+
+@dataclass(frozen=True)
+class Trained:
+    folder: Path
+    labels: tuple[str, ...]
+    best: "Epoch"  # the epoch whose weights the folder holds
+    history: list["Epoch"]
+
+
+def train(
+    texts: Iterable[str],
+    labels: Iterable[object],
+    output: str | Path,
+    *,
+    model: str | Path | None = None,
+    plain: bool = False,
+    adversarial: Iterable[Mapping[str, Any]] = (),
+    sources: Iterable[str | None] | None = None,
+    label_map: Mapping[str, str] | None = None,
+    device: str = "auto",
+    force: bool = False,
+    on_epoch: Callable[["Epoch"], None] = lambda _: None,
+    **settings: Any,
+) -> Trained:
+    """Train the CNN, or harden the Hugging Face classifier `model`, and write a model folder.
+
+    Each epoch makes fresh adversarial examples unless `plain` is set, and `adversarial` adds rows
+    from `generate`. Texts that share one of `sources` stay on one side of the validation split.
+    `settings` are the fields of `Settings`. The same call resumes a run that was cut short.
+    """
+    for name in settings.keys() - NAMES:
+        raise unknown("setting", name, NAMES)
+    chosen, output = Settings(**settings), Path(output)
+    check_output(output, force)
+    examples = corpus.checked_examples(texts, labels, sources)
+    corpus.attach_variants(examples, adversarial)
+    names = corpus.label_set(examples)
+    training, validation = corpus.split(examples, chosen.validation, chosen.seed)
+
+    torch = import_extra("torch", "train")
+    from rpdmw.training.checkpoint import Checkpoint
+    from rpdmw.training.loop import Trainer, best_epoch
+
+    run = [[asdict(e) for e in examples], asdict(chosen), str(model), plain, label_map]
+    target = output.resolve()
+    checkpoint = Checkpoint(
+        target.with_name(f"{target.name}.checkpoint"), corpus.digest(json.dumps(run, default=str))
+    )
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    with torch.random.fork_rng():
+        torch.manual_seed(chosen.seed)
+        learner = _learner(model, training, names, label_map, chosen, _device(device))
+        training = corpus.relabelled(training, learner.labels, label_map)
+        validation = corpus.relabelled(validation, learner.labels, label_map)
+        adversary = None if plain else learner.adversary(training)
+        trainer = Trainer(learner, training, validation, chosen, adversary, checkpoint, on_epoch)
+        history = trainer.fit()
+    learner.save(output, history, force)
+    checkpoint.path.unlink()
+    return Trained(output, learner.labels, best_epoch(history), history)
+
+
+def _device(name: str) -> "torch.device":
+    import torch
+
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in (found := ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]):
+        raise Error(f"torch finds no device {name!r}. Choose from: {', '.join(found)}.")
+    return torch.device(name)
+
+
+def _learner(
+    model: str | Path | None,
+    training: list[corpus.Example],
+    labels: tuple[str, ...],
+    label_map: Mapping[str, str] | None,
+    settings: Settings,
+    device: "torch.device",
+) -> "Learner":
+    renames = {old.casefold(): new for old, new in (label_map or {}).items()}
+    renamed = sorted({renames.get(label.casefold(), label) for label in labels})
+    if model is not None:
+        from rpdmw.training.transformer import TransformerLearner
+
+        return TransformerLearner(model, renamed, settings, device)
+    from rpdmw.training.cnn import CnnLearner
+
+    words, _ = common_phrases(training, labels)
+    if not words:
+        raise Error(
+            f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
+        )
+    return CnnLearner(renamed, words, settings, device)

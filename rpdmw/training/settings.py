@@ -1,0 +1,49 @@
+"""What can be set about a training run."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from rpdmw.errors import Error
+from rpdmw.limits import checked_count, checked_fraction
+
+
+def _setting(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each is a keyword of `train` and an option of `rpdmw train`. None leaves it to the model."""
+
+    epochs: int | None = _setting(None, "passes over the rows (default: by their number)")
+    batch_size: int = _setting(32, "rows a step, each with its variant")
+    learning_rate: float | None = _setting(None, "the peak (default: 3e-3, transformers 5e-5)")
+    consistency: float = _setting(0.5, "the weight of agreement between a text and its variant")
+    class_weighting: float = _setting(0.5, "0 weighs all rows alike, and 1 all classes")
+    validation: float = _setting(0.1, "the share of rows held out to choose the best epoch")
+    max_tokens: int = _setting(1500, "how much of a text one training step reads")
+    embedding: int = _setting(300, "the CNN's numbers a word")
+    filters: int = _setting(100, "the CNN's filters of each width")
+    dropout: float = _setting(0.5, "the CNN's dropout")
+    seed: int = _setting(0, "fixes the split, the first weights and every draw")
+
+    def __post_init__(self) -> None:
+        if self.epochs is not None:
+            checked_count("epochs", self.epochs, 1, 100_000)
+        for name in ("batch_size", "max_tokens"):
+            checked_count(name, getattr(self, name), 1, 1_000_000)
+        for name in ("embedding", "filters"):
+            checked_count(name, getattr(self, name), 1, 800)  # keeps a graph under ONNX's 2 GB
+        checked_count("seed", self.seed, 0, 2**63 - 1)
+        checked_fraction("class_weighting", self.class_weighting)
+        for name in ("validation", "dropout"):
+            if checked_fraction(name, getattr(self, name)) == 1:
+                raise Error(f"{name} must be below 1.")
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise Error(f"learning_rate must be above 0, not {self.learning_rate!r}.")
+        if not 0 <= self.consistency < math.inf:
+            raise Error(f"consistency must be 0 or more, not {self.consistency!r}.")
+
+
+NAMES = tuple(setting.name for setting in fields(Settings))

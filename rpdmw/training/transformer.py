@@ -1,0 +1,120 @@
+"""A Hugging Face classifier as a learner."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rpdmw.errors import Error, import_extra
+from rpdmw.evaluation.history import write_history
+from rpdmw.evaluation.metrics import match_labels
+from rpdmw.models import export_model, folder
+from rpdmw.models.cache import locate
+from rpdmw.models.classifier import Probabilities, softmax
+from rpdmw.models.export import checkpoint
+from rpdmw.models.huggingface import config_labels, max_tokens
+from rpdmw.training.corpus import Example
+from rpdmw.training.loop import Adversary, Epoch, mixed_precision
+from rpdmw.training.settings import Settings
+from rpdmw.training.word_attack import WordAttack
+
+BATCH_CHARACTERS = 16_000
+
+
+class TransformerLearner:
+    """Keeps the model's own labels if the data's are among them. A base model gets a new head."""
+
+    pads = True
+    learning_rate = 5e-5
+    weight_decay = 0.0
+    label_smoothing = 0.0
+
+    def __init__(
+        self,
+        model: str | Path,
+        labels: Sequence[str],
+        settings: Settings,
+        device: torch.device,
+    ) -> None:
+        transformers = import_extra("transformers", "train")
+        source = locate(model)
+        origin = source if isinstance(source, Path) else checkpoint.download(source)
+        if folder.is_model_folder(origin):
+            raise Error(f"{model} is exported, and cannot be trained. Name a Hugging Face model.")
+        config = checkpoint.read_config(origin)
+        checkpoint.weight_files(origin)
+        self.labels, self.device = _labels(config, labels), device
+        try:
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(origin)
+            self.module = transformers.AutoModelForSequenceClassification.from_pretrained(
+                origin,
+                id2label=dict(enumerate(self.labels)),
+                label2id={label: index for index, label in enumerate(self.labels)},
+                dtype=torch.float32,
+                trust_remote_code=False,
+            ).to(device)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise Error(f"Cannot load {model} for training: {error}") from error
+        if self.tokenizer.pad_token is None:
+            self.tokenizer.pad_token = self.tokenizer.eos_token
+            self.module.config.pad_token_id = self.tokenizer.pad_token_id
+        limit = max_tokens(config, self.tokenizer.model_max_length)
+        self.max_tokens = min(settings.max_tokens, limit)
+        # Words outside the training rows would not move with the rest.
+        self.module.get_input_embeddings().requires_grad_(False)
+
+    def epochs(self, steps_an_epoch: int) -> int:
+        return 3
+
+    def encode(self, texts: Sequence[str]) -> Any:
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        return self.tokenizer(
+            valid, padding=True, truncation=True, max_length=self.max_tokens, return_tensors="pt"
+        ).to(self.device)
+
+    def logits(self, texts: Sequence[str], variants: Sequence[str] = ()) -> Tensor:
+        return self.module(**self.encode([*texts, *variants])).logits
+
+    def classifier(self) -> "TransformerLearner":
+        self.module.eval()
+        return self
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        result = np.empty((len(texts), len(self.labels)), np.float32)
+        waiting = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
+        with torch.no_grad(), mixed_precision(self.device):
+            while waiting:
+                count = 1 + BATCH_CHARACTERS // (len(texts[waiting[0]]) + 16)
+                rows, waiting = waiting[:count], waiting[count:]
+                result[rows] = self.logits([texts[row] for row in rows]).float().cpu().numpy()
+        return softmax(result)
+
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset()
+
+    def adversary(self, examples: Sequence[Example]) -> Adversary:
+        return WordAttack(examples, self.labels)
+
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
+        with folder.writing(output, force) as draft:
+            with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as scratch:
+                self.module.save_pretrained(Path(scratch, "torch"))
+                self.tokenizer.save_pretrained(Path(scratch, "torch"))
+                exported = export_model(Path(scratch, "torch"), Path(scratch, "onnx"))
+                manifest = folder.read_manifest(exported)
+                for name in manifest.files:
+                    (exported / name).rename(draft / name)
+            write_history(draft, history)
+            folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
+
+
+def _labels(config: Mapping[str, Any], labels: Sequence[str]) -> tuple[str, ...]:
+    if not any("SequenceClassification" in name for name in config.get("architectures") or ()):
+        return tuple(labels)
+    own = config_labels(config)
+    match_labels(labels, own)
+    return own
