@@ -1,4 +1,4 @@
-"""The sentiment model alone: python -m benchmarks.model_speed [speed|peak|gate|windows ...]"""
+"""The sentiment model alone: python -m benchmarks.model_speed [speed] [gate]"""
 
 import argparse
 import itertools

@@ -24,13 +24,17 @@ def load_model(
     device: str = "auto",
     precision: str = "auto",
 ) -> Classifier:
-    """Open a name, a folder, a pipeline or a function. `labels` names its columns, in order."""
+    """Open a name, folder, URL, pipeline or function. `labels` names its columns, in order."""
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     kind, colon, index = str(device).partition(":")
     if device not in ("auto", "cpu") and not (kind == "cuda" and (not colon or index.isdecimal())):
         raise unknown("device", device, ["auto", "cpu", "cuda", "cuda:N"])
     names = None if labels is None else adapters.checked_labels(labels)
+    if isinstance(model, str) and model.startswith(("http://", "https://")):
+        from rpdmw.models.remote import RemoteModel
+
+        model = RemoteModel(model, names)
     if isinstance(model, str | os.PathLike):
         classifier = _open(locate(model), device, precision)
     else:

@@ -10,7 +10,7 @@ from rpdmw.errors import Error
 from rpdmw.models.folder import Manifest, read_manifest
 
 ALIASES = {"sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
-EXPORTER = 1  # raise it when the exported graphs change, so that caches are rebuilt
+EXPORTER = 2  # raise it when the exported graphs change, so that caches are rebuilt
 
 
 def cache_folder() -> Path:
@@ -32,7 +32,7 @@ def locate(model: str | os.PathLike[str]) -> str | Path:
 
 
 def cached_export(source: str | Path) -> tuple[Path, Manifest]:
-    name = f"{Path(source).name[-40:]}-{_digest(str(source))}"
+    name = f"{Path(source).name[:40]}-{_digest(str(source))}"
     folder = cache_folder() / name / _digest(EXPORTER, _file_stamps(source))
     with suppress(Error):
         return folder, read_manifest(folder)

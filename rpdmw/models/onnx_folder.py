@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from rpdmw._fast import avx512
 from rpdmw.errors import Error
 from rpdmw.models.folder import Manifest
 from rpdmw.models.runners import OneByOneRunner, PackedRunner
@@ -14,6 +15,8 @@ from rpdmw.models.tokenizer import Windower
 from rpdmw.models.transformer import TransformerClassifier
 
 TOKENIZER = "tokenizer.json"
+WEIGHTS = "weights.bin"
+INT8 = "int8.json"
 
 
 def graph_file(folder: Path, device: str, precision: str) -> Path:
@@ -50,7 +53,16 @@ def load(
         raise Error('fp16 runs on CUDA only. On the CPU, choose "int8" or "fp32".')
 
     exact = graph_file(folder, "cpu", "fp32")
-    if precision == "fp32" or (precision == "auto" and not manifest.settings["int8_is_safe"]):
+    has_int8 = INT8 in manifest.files and avx512.is_available()
+    if precision == "int8" and not has_int8:
+        raise Error(
+            "int8 needs an x86 CPU with AVX-512 VNNI, and a model whose layers are multiples of "
+            f'{avx512.COLUMNS} wide. Choose "fp32".'
+        )
+    is_default = has_int8 and manifest.settings["int8_is_safe"]
+    if precision == "fp32" or (precision == "auto" and not is_default):
         return classifier("cpu", "fp32", run=PackedRunner(exact))
-    fast = PackedRunner(graph_file(folder, "cpu", "int8"))
+    from rpdmw.models.int8 import Int8Runner
+
+    fast = Int8Runner(folder / INT8, folder / WEIGHTS)
     return classifier("cpu", "int8", run=fast, run_exactly=PackedRunner(exact, seldom=True))

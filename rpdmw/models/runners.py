@@ -1,9 +1,13 @@
 """Runs windows through ONNX sessions, on all the cores that the process may use."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnxruntime import InferenceSession
@@ -27,9 +31,10 @@ class PackedRunner:
 
     def __call__(self, windows: list[Ids]) -> Logits:
         parts = list(chunks(windows, CHUNK_TOKENS))
-        if len(parts) < 2 * usable_cores():
+        if not is_large(parts):
             return np.concatenate([_run(self._shared, part) for part in parts])
-        return in_threads(lambda part: _run(self._single, part), parts)
+        with team() as spread:
+            return np.concatenate(spread(partial(_run, self._single), parts))
 
 
 class OneByOneRunner:
@@ -43,10 +48,34 @@ class OneByOneRunner:
         return np.concatenate([self._session.run(None, feed)[0] for feed in feeds])
 
 
-def in_threads(run: Callable[[list[Ids]], Logits], parts: list[list[Ids]]) -> Logits:
+@contextmanager
+def team() -> Iterator[Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]]:
+    """Yields a `map` that runs on all cores, this thread's among them."""
     # A pool that outlived the call would hang in a forked worker.
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return np.concatenate(list(pool.map(run, parts)))
+    with ThreadPoolExecutor(usable_cores(), "rpdmw") as pool:
+
+        def spread(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+            results, waiting = [None] * len(parts), iter(range(len(parts)))
+
+            def take_parts() -> None:
+                try:
+                    for index in waiting:
+                        results[index] = work(parts[index])
+                finally:
+                    deque(waiting, maxlen=0)  # after an error or Ctrl-C, the others stop too
+
+            helpers = [pool.submit(take_parts) for _ in range(min(usable_cores(), len(parts)) - 1)]
+            take_parts()
+            for helper in helpers:
+                helper.result()
+            return results
+
+        yield spread
+
+
+def is_large(parts: list[list[Ids]]) -> bool:
+    """Whether there are chunks enough to keep each core busy on its own."""
+    return len(parts) >= 4 * usable_cores()
 
 
 def chunks(windows: list[Ids], tokens: int) -> Iterator[list[Ids]]:

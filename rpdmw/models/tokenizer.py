@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,6 +19,11 @@ Ids = NDArray[np.int32]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD_MARKS = ("Ġ", "▁")  # how byte-level and SentencePiece vocabularies start a word
 REPEAT_TOKENS = 16
+
+
+def sample_texts() -> list[str]:
+    """A page of varied texts, written for rpdmw."""
+    return (Path(__file__).parent / "data" / "sample.txt").read_text("utf-8").splitlines()
 
 
 def without_repeats(ids: Ids) -> Ids:

@@ -5,7 +5,7 @@ import pytest
 WORDS = "the a film plot was is good great bad awful not and very fine dull".split()  # noqa: SIM905
 LABELS = {0: "low", 1: "middle", 2: "high"}
 SIZES = {
-    "hidden_size": 32,
+    "hidden_size": 64,
     "num_hidden_layers": 3,
     "num_attention_heads": 4,
     "max_position_embeddings": 40,
@@ -22,7 +22,7 @@ def own_cache(tmp_path, monkeypatch):
 def texts():
     """Of many lengths; the last is past a tiny model's limit."""
     short = ["", "good", "The plot was NOT bad!", "Très dull, 😀 [SEP] <mask> </s>"]
-    return [*short, "a film " * 9, "very fine and very dull " * 30]
+    return [*short, "a film " * 9, " ".join(WORDS + WORDS[::-1] + sorted(WORDS) * 2)]
 
 
 @pytest.fixture(scope="session")
@@ -39,13 +39,13 @@ def checkpoint(tmp_path_factory):
         tokenizer = byte_pairs() if architecture in ("roberta", "gpt2") else word_pieces()
         width = "hidden_dim" if architecture == "distilbert" else "intermediate_size"
         config = transformers.AutoConfig.for_model(
-            architecture, vocab_size=len(tokenizer), id2label=LABELS, **SIZES, **{width: 64}
+            architecture, vocab_size=len(tokenizer), id2label=LABELS, **SIZES, **{width: 128}
         )
         torch.manual_seed(0)
         model = transformers.AutoModelForSequenceClassification.from_config(config)
         # Biases start at 0 and gains at 1, which would hide a graph that left them out.
         for parameter in model.parameters():
-            parameter.data += 0.15 * torch.randn_like(parameter)
+            parameter.data += 0.1 * torch.randn_like(parameter)
         folder = folders[architecture] = tmp_path_factory.mktemp(architecture)
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

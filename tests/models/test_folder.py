@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rpdmw import Error
+from rpdmw._fast import avx512
 from rpdmw.models import load_model
 from rpdmw.models.folder import read_manifest, write_manifest, writing
 
@@ -21,6 +22,8 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("int8", 0.02)])
 def test_format_1_still_opens(precision, tolerance):
+    if precision == "int8" and not avx512.is_available():
+        pytest.skip("needs AVX-512 VNNI")
     expected = json.loads((DATA / "format-1-answers.json").read_text())
     model = load_model(FORMAT_1, device="cpu", precision=precision)
     answers = model.probabilities(list(expected))

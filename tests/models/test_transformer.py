@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rpdmw import Error
+from rpdmw._fast import avx512
 from rpdmw._fast.text import Texts
 from rpdmw.models import load_model
+
+needs_int8 = pytest.mark.skipif(not avx512.is_available(), reason="needs AVX-512 VNNI")
 
 NEUTRAL = "The train leaves the station at nine, and the office is on the second floor. "
 REVIEWS = [
@@ -31,19 +34,31 @@ def exact():
 
 @pytest.fixture(scope="module")
 def tiny(exported):
-    return load_model(exported("bert"), device="cpu", precision="int8")
+    precision = "int8" if avx512.is_available() else "fp32"
+    return load_model(exported("bert"), device="cpu", precision=precision)
 
 
+def test_cpu_without_the_instructions_runs_fp32(monkeypatch):
+    monkeypatch.setattr(avx512, "FEATURES", ("AVX1024",))
+    assert load_model("sentiment", device="cpu").precision == "fp32"
+    with pytest.raises(Error, match="VNNI"):
+        load_model("sentiment", precision="int8")
+
+
+@needs_int8
 def test_int8_is_the_default_only_where_it_was_measured(fast, exported):
     assert fast.precision == "int8"
     assert load_model(exported("bert"), device="cpu").precision == "fp32"
 
 
 @pytest.mark.parametrize("architecture", ["bert", "distilbert", "roberta"])
-def test_int8_graph_is_close_to_fp32(architecture, exported, texts):
+@needs_int8
+def test_int8_is_close_to_fp32(architecture, exported, texts):
     model = load_model(exported(architecture), device="cpu", precision="int8")
     windows, _ = model.windower.windows(Texts(texts), whole=True)
-    assert 0 < np.abs(model.run(windows) - model.run_exactly(windows)).max() < 0.05
+    logits = model.run(windows)
+    assert 0 < np.abs(logits - model.run_exactly(windows)).max() < 0.05
+    assert np.array_equal(np.concatenate([model.run([window]) for window in windows]), logits)
 
 
 def test_int8_labels_are_those_of_fp32(fast, exact, shared_rows):
@@ -62,9 +77,11 @@ def test_answers_do_not_depend_on_batch_mates(fast):
     assert together == pytest.approx(alone, abs=2e-5)
 
 
+@pytest.mark.parametrize("filler", [NEUTRAL, "Train {0} leaves platform {0} at {0} past nine. "])
 @pytest.mark.parametrize(("before", "after"), [(60, 0), (0, 60), (100, 100)])
-def test_padding_does_not_hide_the_content(fast, before, after):
-    padded = [NEUTRAL * before + review * 3 + NEUTRAL * after for review in REVIEWS]
+def test_padding_does_not_hide_the_content(fast, filler, before, after):
+    start, end = ("".join(map(filler.format, range(count))) for count in (before, after))
+    padded = [start + review + end for review in REVIEWS]
     assert fast.probabilities(padded).argmax(axis=1).tolist() == [1, 0]
     if before:
         assert len(set(fast.probabilities(padded, whole=False).argmax(axis=1))) == 1
@@ -100,7 +117,7 @@ def test_threads_get_the_same_answers(tiny, texts):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forked_worker_uses_the_loaded_model(fast):
-    texts = REVIEWS * 60
+    texts = REVIEWS * 100
     expected = fast.probabilities(texts)
 
     def work():
@@ -117,7 +134,7 @@ def test_pickle_is_small_and_keeps_the_settings(tiny, texts):
     pickled = pickle.dumps(tiny)
     copy = pickle.loads(pickled)
     assert len(pickled) < 1000
-    assert copy.precision == "int8"
+    assert copy.precision == tiny.precision
     assert np.array_equal(copy.probabilities(texts), tiny.probabilities(texts))
 
 

@@ -24,9 +24,8 @@ class WeightFile:
         self._path = path
         self._offsets: dict[bytes, int] = {}
 
-    def tensor(self, name: str, array: NDArray[Any]) -> onnx.TensorProto:
-        if array.nbytes <= INLINE_BYTES:
-            return numpy_helper.from_array(array, name)
+    def place(self, array: NDArray[Any]) -> int:
+        """Where the array's bytes start in the file."""
         data = np.ascontiguousarray(array).data
         digest = hashlib.sha256(data).digest()
         if digest not in self._offsets:
@@ -34,11 +33,12 @@ class WeightFile:
                 file.write(bytes(-file.tell() % ALIGNMENT))
                 self._offsets[digest] = file.tell()
                 file.write(data)
-        place = {
-            "location": self._path.name,
-            "offset": self._offsets[digest],
-            "length": data.nbytes,
-        }
+        return self._offsets[digest]
+
+    def tensor(self, name: str, array: NDArray[Any]) -> onnx.TensorProto:
+        if array.nbytes <= INLINE_BYTES:
+            return numpy_helper.from_array(array, name)
+        place = {"location": self._path.name, "offset": self.place(array), "length": array.nbytes}
         return onnx.TensorProto(
             name=name,
             dims=array.shape,

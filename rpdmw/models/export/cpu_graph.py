@@ -20,7 +20,7 @@ class CpuGraph:
         self.bounds = builder.input("bounds", TensorProto.INT32, "texts_and_one")
         self.firsts = self.op("Slice", self.bounds, np.array([0]), np.array([-1]))
         self.count = self.op("Size", self.firsts)
-        self.linear_inputs: list[str] = []
+        self.sampled: list[str] = []  # the values that `write_int8` wants samples of
 
     def logits(self) -> str:
         op, encoder = self.op, self.encoder
@@ -28,24 +28,27 @@ class CpuGraph:
         positions = op("Gather", encoder.positions, self.positions)
         hidden = op("Unsqueeze", self.add_norm(words, positions, encoder.norm), np.array([0]))
         for layer in encoder.layers[:-1]:
+            self.sampled.append(hidden)
             projected = self.linear(hidden, side_by_side(layer.query, layer.key, layer.value))
             hidden = self.after_attention(hidden, self.attend(projected), layer)
         # The head reads only each text's first token, so the last layer computes no other.
         layer = encoder.layers[-1]
+        self.sampled.append(hidden)
         projected = self.linear(hidden, side_by_side(layer.key, layer.value))
         hidden = op("Gather", hidden, self.firsts, axis=1)
         attended = self.attend(projected, self.linear(hidden, layer.query))
         hidden = op("Squeeze", self.after_attention(hidden, attended, layer), np.array([0]))
+        self.sampled.append(hidden)
         pooled = op(encoder.pooler_activation, op("Gemm", hidden, *encoder.pooler))
         return op("Gemm", pooled, *encoder.classifier)
 
     def after_attention(self, hidden: str, attended: str, layer: Layer) -> str:
         hidden = self.add_norm(hidden, self.linear(attended, layer.mix), layer.attention_norm)
+        self.sampled += [attended, hidden]
         wide = self.op("com.microsoft.Gelu", self.linear(hidden, layer.up))
-        return self.add_norm(hidden, self.linear(wide, layer.down, True), layer.output_norm)
+        return self.add_norm(hidden, self.linear(wide, layer.down), layer.output_norm)
 
-    def linear(self, hidden: str, layer: Affine, after_gelu: bool = False) -> str:
-        self.linear_inputs.append(hidden)
+    def linear(self, hidden: str, layer: Affine) -> str:
         return self.op("Add", self.op("MatMul", hidden, layer.weight), layer.bias)
 
     def add_norm(self, left: str, right: str, norm: Affine) -> str:

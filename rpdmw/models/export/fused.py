@@ -12,15 +12,15 @@ from rpdmw.models.export.builder import Builder, WeightFile
 from rpdmw.models.export.cpu_graph import CpuGraph
 from rpdmw.models.export.cuda_graph import CudaGraph
 from rpdmw.models.export.encoder import Floats, read_encoder
-from rpdmw.models.export.int8_graph import Int8Graph
+from rpdmw.models.export.quantize import fits_kernels, write_int8
 from rpdmw.models.huggingface import config_labels, max_tokens
-from rpdmw.models.onnx_folder import TOKENIZER, graph_file
+from rpdmw.models.onnx_folder import INT8, TOKENIZER, WEIGHTS, graph_file
 from rpdmw.models.runners import pack
 from rpdmw.models.session import cpu_session
-from rpdmw.models.tokenizer import Windower
+from rpdmw.models.tokenizer import Windower, sample_texts
 
 STEPS = 4
-# The SHA-256 of weights whose int8 graph passed `python -m benchmarks.model_speed gate`.
+# The SHA-256 of weights whose int8 form passed `python -m benchmarks.model_speed gate`.
 INT8_IS_SAFE = {"7c3919835e442510166d267fe7cbe847e0c51cd26d9ba07b89a57b952b49b8aa"}
 
 
@@ -43,13 +43,13 @@ def export(
         raise Error(f"The model in {source} has {outputs} outputs, but not as many labels.")
     step_done()
 
-    weights = WeightFile(draft / "weights.bin")
+    weights = WeightFile(draft / WEIGHTS)
     exact = CpuGraph(Builder(weights), encoder)
     exact.builder.save(graph_file(draft, "cpu", "fp32"), {"logits": exact.logits()})
     step_done()
 
-    fast = Int8Graph(Builder(weights), encoder, _sample_inputs(exact, windower, draft))
-    fast.builder.save(graph_file(draft, "cpu", "int8"), {"logits": fast.logits()})
+    if fits_kernels(encoder):
+        write_int8(draft / INT8, weights, encoder, _sample_inputs(exact, windower, draft))
     step_done()
 
     for precision in ("fp16", "fp32"):
@@ -63,11 +63,10 @@ def export(
 
 
 def _sample_inputs(graph: CpuGraph, windower: Windower, draft: Path) -> list[Floats]:
-    """What each linear layer receives on a page of varied text."""
-    lines = Path(__file__).with_name("data").joinpath("calibration.txt").read_text("utf-8")
-    windows, _ = windower.windows(Texts(lines.splitlines()), whole=True)
+    """What the linear layers receive on a page of varied text."""
+    windows, _ = windower.windows(Texts(sample_texts()), whole=True)
     probe = draft / "probe.onnx"
-    graph.builder.save(probe, {f"input{i}": name for i, name in enumerate(graph.linear_inputs)})
+    graph.builder.save(probe, {f"input{i}": name for i, name in enumerate(graph.sampled)})
     samples = cpu_session(probe, threads=1, prepack=False).run(None, pack(windows))
     probe.unlink()
-    return [sample[0] for sample in samples]
+    return [sample.reshape(-1, sample.shape[-1]) for sample in samples]
