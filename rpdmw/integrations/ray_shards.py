@@ -1,0 +1,174 @@
+"""Running a job over the shards of a corpus, with Ray Data as the scheduler.
+
+Rows travel as `rpdmw.tables` reads them, not as Arrow columns, which would change the types in
+JSON. So a job gets the same rows, and gives the same errors, as in a single process.
+"""
+
+import logging
+import pickle
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rpdmw.errors import Error
+from rpdmw.tables import Row, Table, open_table
+
+Tool = TypeVar("Tool")
+Result = TypeVar("Result")
+
+# A piece is the work that a lost worker costs, and becomes one output shard.
+PIECE_ROWS = 20_000
+PIECE_CHARACTERS = 4_000_000
+BUFFERED_BYTES_AN_ACTOR = 32 << 20
+ACTORS_A_READER = 2
+PART = "part-"
+
+
+def shards_of(path: str | Path) -> list[Path]:
+    """A file, or the files under a folder in the order of their names."""
+    root = Path(path).absolute()
+    if root.is_file():
+        return [root]
+    # Spark and others leave bookkeeping such as _SUCCESS and .crc files.
+    shards = sorted(
+        file
+        for file in root.rglob("*")
+        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(root).parts)
+    )
+    if not shards:
+        raise Error(f"Cannot read {path}: it is neither a file nor a folder with files.")
+    return shards
+
+
+@dataclass
+class _Piece:
+    name: str  # sorts as the rows do, and is the same when a task is run again
+    table: Table
+
+
+def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[_Piece]:
+    def piece() -> _Piece:
+        rest = Table(table.name, table.columns, iter(placed), table.text_column, table.schema)
+        rest.would_wait = bool  # the default, a lambda, does not pickle
+        return _Piece(f"{PART}{number:06}-{count:06}", rest)
+
+    placed: list[tuple[str, Row]] = []
+    count = characters = 0
+    with open_table(shard, **reading) as table:
+        for place, row in table.placed:
+            placed.append((place, row))
+            characters += len(table.text(place, row))
+            if len(placed) == PIECE_ROWS or characters >= PIECE_CHARACTERS:
+                yield piece()
+                placed, count, characters = [], count + 1, 0
+        if placed:
+            yield piece()
+
+
+def _packed(value: object) -> Any:
+    import pyarrow
+
+    return pyarrow.table({"value": pyarrow.array([pickle.dumps(value)], pyarrow.large_binary())})
+
+
+def _unpacked(block: Any) -> Iterator[Any]:
+    """An `Error` travels as a value, which Ray neither retries nor wraps in a traceback."""
+    for cell in block["value"]:
+        value = pickle.loads(cell.as_buffer())
+        if isinstance(value, Error):
+            raise value
+        yield value
+
+
+def map_pieces(
+    ray: Any,
+    shards: Sequence[Path],
+    reading: Mapping[str, Any],
+    load: Callable[[], Tool],
+    job: Callable[[Tool, Table, str], Result],
+    *,
+    gpu: bool = False,
+) -> Iterator[Result]:
+    """`job(tool, rows, name)` for each piece of `shards`, in any order.
+
+    There is an actor for each core, or each GPU, and each calls `load` once. A piece whose worker
+    dies runs again under the same name, so a job may write a file of that name.
+    """
+    import ray.data
+
+    actors = int(ray.cluster_resources().get("GPU" if gpu else "CPU", 0))
+    if not actors:
+        raise Error(f"The Ray cluster has no {'GPU' if gpu else 'CPU'} to work on.")
+
+    def read(batch: Any) -> Iterator[Any]:
+        try:
+            for shard in batch.to_pylist():
+                yield from map(_packed, _pieces(shard["number"], shard["path"], reading))
+        except Error as error:
+            yield _packed(error)
+
+    class Work:
+        def __init__(self) -> None:
+            self.tool = cache(load)
+
+        def __call__(self, batch: Any) -> Iterator[Any]:
+            try:
+                for piece in _unpacked(batch):
+                    yield _packed(job(self.tool(), piece.table, piece.name))
+            except Error as error:
+                yield _packed(error)
+
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    context = ray.data.DataContext.get_current().copy()
+    context.enable_progress_bars = False
+    context.target_max_block_size = 1  # every piece and result goes on as soon as it is ready
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+        object_store_memory=actors * BUFFERED_BYTES_AN_ACTOR
+    )
+    items = [{"number": number, "path": str(path)} for number, path in enumerate(shards)]
+    with ray.data.DataContext.current(context):
+        # The actors hold every core, so readers that asked for one would never start.
+        readers = ray.data.TaskPoolStrategy(size=max(actors // ACTORS_A_READER, 1))
+        # A pool that may shrink frees a core for the actor of a node that was lost.
+        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=actors, max_size=actors)
+        blocks = {"batch_size": None, "batch_format": "pyarrow"}
+        results = (
+            ray.data.from_items(items, override_num_blocks=len(items))
+            .map_batches(read, compute=readers, num_cpus=0, **blocks)
+            .map_batches(Work, compute=pool, num_cpus=1, num_gpus=int(gpu), **blocks)
+        )
+    for block in results.iter_batches(prefetch_batches=0, **blocks):
+        yield from _unpacked(block)
+
+
+@contextmanager
+def shard_folder(output: str | Path) -> Iterator[Path]:
+    """An empty folder that becomes `output` if the block ends well. Only shards are replaced."""
+    target = Path(output).resolve()
+
+    def check() -> None:
+        if target.exists() and not (
+            target.is_dir() and all(f.match(f"{PART}??????-??????.*") for f in target.iterdir())
+        ):
+            raise Error(f"{output} exists and is not a folder of rpdmw's shards. Write elsewhere.")
+
+    check()
+    draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex[:8]}.partial")
+    previous = draft.with_suffix(".previous")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for unfinished in draft.glob(".*"):  # left by workers that died while writing
+            unfinished.unlink()
+        check()
+        if target.exists():
+            target.rename(previous)
+        draft.rename(target)
+        shutil.rmtree(previous, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
