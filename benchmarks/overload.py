@@ -19,7 +19,7 @@ from benchmarks.http_load import Client, Reply, body_of, post_all, running
 from rpdmw.serving.server import serve
 from rpdmw.serving.settings import Settings
 
-CHARACTERS_A_SECOND = 25_000
+CHARACTERS_A_SECOND = 10_000
 HUGE_EVERY_SECONDS = 200
 AFTER_SIGTERM_SECONDS = 3
 
@@ -70,7 +70,7 @@ async def overload(
             elif number % 200 == 150:
                 kind, body = "fails the model", body_of("0xBAD " * 20)
             else:
-                kind, body = "ordinary", body_of(f"{text} ({number})")
+                kind, body = "ordinary", body_of(text)
             requests.create_task(send(kind, body))
     return replies, memory
 
@@ -80,7 +80,7 @@ def main() -> None:
     texts = [row["text"] for row in rows("sst2/dev")]
     with running(serve_sleeping) as (port, process):
         start = time.perf_counter()
-        capacity = len(post_all(port, texts[:400])) / (time.perf_counter() - start)
+        capacity = len(post_all(port, texts)) / (time.perf_counter() - start)
         replies, memory = asyncio.run(overload(port, process, texts, 2 * capacity, seconds))
         process.join(30)
         exit_code = process.exitcode

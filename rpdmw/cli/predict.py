@@ -2,7 +2,6 @@
 
 import dataclasses
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -48,9 +47,9 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
             print(f"defended  {_answer(why.prediction)}\tagreement {why.prediction.agreement:.0%}")
             for fix in why.repairs:
                 print(f"repair    {fix.before!a} -> {fix.after!a}")
-            votes = Counter((vote.label, vote.score, vote.text) for vote in why.variants)
-            for (label, score, text), count in votes.items():
-                print(f"vote x{count:<3} {printable(label)}\t{score:.3f}\t{printable(text)}")
+            for vote in why.variants:
+                shown = map(printable, (vote.label, f"{vote.score:.3f}", vote.text))
+                print("vote     ", "\t".join(shown))
             print(flush=True)
 
 

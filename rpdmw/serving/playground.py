@@ -1,7 +1,6 @@
 """The page at /, and the one route that it calls."""
 
 import secrets
-from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from importlib.resources import files
@@ -11,10 +10,12 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
 from rpdmw.defense import Defense
+from rpdmw.evaluation.attack import attack
 from rpdmw.serving.batching import Lane
 from rpdmw.serving.schemas import json_response
 
 MAX_CHARACTERS = 3_000
+ATTACK_KINDS = ("typo", "unicode", "synonym")
 ATTACK_QUERIES = 300
 _WAITING_VISITORS = 4
 
@@ -29,15 +30,13 @@ def _try(defense: Defense, attacks: bool, texts: list[str]) -> list[dict[str, An
     bare = defense.replace(method="none", abstain_below=None)
     search = None
     if attacks:
-        from rpdmw.evaluation.attack import attack
-
         label = bare.predict([text])[0].label
-        (result,) = attack(bare, [text], [label], queries=ATTACK_QUERIES).results
+        (result,) = attack(
+            bare, [text], [label], ATTACK_KINDS, queries=ATTACK_QUERIES, least_edits=3
+        ).examples
         text, search = result.text, {"label": label, "queries": result.queries}
-    why = defense.explain(text)
-    variants = [asdict(vote) | {"count": count} for vote, count in Counter(why.variants).items()]
     answers = {"method": defense.method, "bare": asdict(bare.predict([text])[0])}
-    return [asdict(why) | answers | {"text": text, "attack": search, "variants": variants}]
+    return [asdict(defense.explain(text)) | answers | {"text": text, "attack": search}]
 
 
 def add_routes(app: FastAPI, defense: Defense) -> None:

@@ -30,7 +30,7 @@ def test_one_click_attacks_and_nothing_comes_from_elsewhere(page, server):
     page.goto(server.url)
     page.click("#attack")
     expect(page.locator("#bare")).to_have_text("negative")
-    expect(page.locator("#attack-note")).to_contain_text("changed its answer, positive")
+    expect(page.locator("#attack-note")).to_contain_text("changed its answer from positive")
     assert page.locator("#attacked mark").count() and page.locator("#variants tr").count()
     assert page.inner_text("#defended") in ("negative", "positive")
     assert (requests, complaints) == ([server.url + "/", server.url + "/playground"], [])

@@ -1,0 +1,145 @@
+"""What the server costs: throughput with 32 clients, and the time it adds to one request.
+
+python -m benchmarks.serving [throughput|latency]     (latency needs wrk)
+"""
+
+import http.client
+import select
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import fastapi
+import uvicorn
+
+import rpdmw
+from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
+from benchmarks.http_load import body_of, post_all, running
+from rpdmw.serving.server import serve
+from rpdmw.serving.settings import Settings
+
+TEXT = "The acting is wonderful, and the story kept me smiling to the last scene."
+
+
+def free_model(texts: list[str]) -> list[list[float]]:
+    return [[0.2, 0.8]] * len(texts)
+
+
+def make_defense(model: str, method: str) -> rpdmw.Defense:
+    if model == "free":
+        return rpdmw.Defense(free_model, method=method, labels=["negative", "positive"])
+    return rpdmw.Defense(model, method=method, seed=0)
+
+
+def serve_rpdmw(listener: socket.socket, model: str, method: str) -> None:
+    serve(make_defense(model, method), listener, Settings())
+
+
+def serve_fastapi(listener: socket.socket, inside: str) -> None:
+    """A plain FastAPI route around hand-built RPD on a peer model, or around our own `rpd`."""
+    if inside == "Defense":
+        defense = make_defense("sentiment", "rpd")
+
+        def classify(texts: Sequence[str]) -> list[str]:
+            return [prediction.label for prediction in defense.predict(texts)]
+    else:
+        from benchmarks import by_hand, model_peers
+
+        peer = {"torch": model_peers.torch_peer, "onnx": model_peers.stock_onnx_peer}[inside]
+        model = peer(batch_tokens=256, workers=2)  # the quickest settings of model_speed.py
+
+        def classify(texts: Sequence[str]) -> list[str]:
+            return [model_peers.LABELS[column] for column in by_hand.rpd(model, texts)]
+
+    app = fastapi.FastAPI()
+
+    @app.post("/predict")
+    def predict(body: dict[str, list[str]]) -> dict[str, list[dict[str, str]]]:
+        return {"predictions": [{"label": label} for label in classify(body["texts"])]}
+
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])
+
+
+def throughput() -> None:
+    texts = [row["text"] for row in rows("sst2/dev")[SST2_TUNING_ROWS:]][:256]
+    rpd = make_defense("sentiment", "rpd")
+    shield = rpd.replace(method="shield")
+    with ExitStack() as servers:
+
+        def load(*server: Any) -> Callable[[], object]:
+            port, _ = servers.enter_context(running(*server))
+            return lambda: post_all(port, texts)
+
+        runners = {
+            "`shield`, one Python call": lambda: shield.predict(texts),
+            "`shield`, rpdmw serve": load(serve_rpdmw, "sentiment", "shield"),
+            "`rpd`, one Python call": lambda: rpd.predict(texts),
+            "`rpd`, rpdmw serve": load(serve_rpdmw, "sentiment", "rpd"),
+            "`rpd`, a plain FastAPI route around `Defense`": load(serve_fastapi, "Defense"),
+            "RPD by hand in FastAPI, torch in bfloat16": load(serve_fastapi, "torch"),
+            "RPD by hand in FastAPI, stock ONNX export": load(serve_fastapi, "onnx"),
+        }
+        seconds = race(runners)  # the median leaves out the round that fills the peers' caches
+    rates = [[name, f"{len(texts) / time:.0f}"] for name, time in seconds.items()]
+    print_table(["32 clients, one SST-2 sentence a request", "Texts a second"], rates)
+
+
+def wrk_median(port: int) -> float:
+    """Milliseconds, over one connection."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "post.lua")
+        script.write_text(
+            f'wrk.method = "POST"; wrk.body = [==[{body_of(TEXT).decode()}]==]\n'
+            'wrk.headers["Content-Type"] = "application/json"\n'
+            'done = function(_, latency) print("median " .. latency:percentile(50)) end'
+        )
+        command = ["wrk", "-t1", "-c1", "-d1s", "-s", script, f"http://127.0.0.1:{port}/predict"]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    if "Non-2xx" in report:
+        raise RuntimeError(report)
+    return float(report.split()[-1]) / 1000
+
+
+def python_median(defense: rpdmw.Defense) -> float:
+    return 1000 * statistics.median(
+        timeit.repeat(lambda: defense.predict([TEXT]), number=1, repeat=300)
+    )
+
+
+def latency() -> None:
+    table = []
+    for model in ("free", "sentiment"):
+        defense = make_defense(model, "shield")
+        with running(serve_rpdmw, model, "shield") as (port, _):
+            rounds = [(python_median(defense), wrk_median(port)) for _ in range(3)]
+        direct, served = map(statistics.median, zip(*rounds, strict=True))
+        table.append([model, *(f"{ms:.2f}" for ms in (direct, served, served - direct))])
+    print_table(["Model under `shield`", "Python, ms", "Over HTTP, ms", "Added, ms"], table)
+
+
+def beside_a_document() -> None:
+    document = " ".join(row["text"] for row in rows("imdb/test")[:1000])[:1_000_000]
+    with running(serve_rpdmw, "sentiment", "shield") as (port, _):
+        alone = wrk_median(port)
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        connection.request(
+            "POST", "/predict", body_of(document), {"Content-Type": "application/json"}
+        )
+        beside = [wrk_median(port) for _ in range(3)]
+        if select.select([connection.sock], [], [], 0)[0]:
+            raise RuntimeError("The document was answered before the timing ended.")
+    print(f"A sentence takes {alone:.1f} ms alone, and {max(beside):.1f} ms beside a 1 MB text.")
+
+
+if __name__ == "__main__":
+    parts = {"throughput": [throughput], "latency": [latency, beside_a_document]}
+    for name in sys.argv[1:] or parts:
+        for part in parts[name]:
+            part()
