@@ -1,6 +1,5 @@
 """The state of an unfinished run, saved after each epoch."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +29,14 @@ class Checkpoint:
             return None
         try:
             stored = torch.load(self.path, map_location="cpu", weights_only=True)
-            if stored["format"] > FORMAT:
-                raise self.refusal(f"has format {stored['format']}, from a newer rpdmw")
-            if stored["run"] != self.run:
-                raise self.refusal("is from an unfinished run with other rows or settings")
-            return stored["state"]
-        except (OSError, EOFError, RuntimeError, pickle.PickleError, LookupError, TypeError) as e:
-            raise self.refusal("is damaged") from e
+            newer = stored["format"] > FORMAT
+        except Exception as error:  # what torch raises depends on where the damage is
+            raise self.refusal("is damaged") from error
+        if newer:
+            raise self.refusal(f"has format {stored['format']}, from a newer rpdmw")
+        if stored.get("run") != self.run:
+            raise self.refusal("is from an unfinished run with other rows or settings")
+        return stored["state"]
 
     def refusal(self, problem: str) -> Error:
         return Error(f"The checkpoint {self.path} {problem}. Delete it to start afresh.")

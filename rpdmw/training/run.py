@@ -61,7 +61,9 @@ def train(
     from rpdmw.training.checkpoint import Checkpoint
     from rpdmw.training.loop import Trainer, best_epoch
 
-    run = [[asdict(e) for e in examples], asdict(chosen), str(model), plain, label_map]
+    changed = sorted(asdict(chosen).items() - asdict(Settings()).items())
+    rows = [(e.text, e.label, e.source, e.variants) for e in examples]
+    run = [rows, changed, model, plain, label_map]
     target = output.resolve()
     checkpoint = Checkpoint(
         target.with_name(f"{target.name}.checkpoint"), corpus.digest(json.dumps(run, default=str))

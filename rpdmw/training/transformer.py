@@ -16,7 +16,8 @@ from rpdmw.models import export_model, folder
 from rpdmw.models.cache import locate
 from rpdmw.models.classifier import Probabilities, softmax
 from rpdmw.models.export import checkpoint
-from rpdmw.models.huggingface import config_labels, max_tokens
+from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
+from rpdmw.models.tokenizer import Windower
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, mixed_precision
 from rpdmw.training.settings import Settings
@@ -94,10 +95,10 @@ class TransformerLearner:
         return softmax(result)
 
     def vocabulary(self) -> frozenset[str]:
-        return frozenset()
+        return Windower(backend_tokenizer(self.tokenizer), self.max_tokens).whole_words
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
-        return WordAttack(examples, self.labels)
+        return WordAttack(examples, self)
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:

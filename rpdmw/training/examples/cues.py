@@ -14,7 +14,7 @@ SUSPECTS = 50  # for each label and length of phrase
 CUES = 24
 KEYWORDS = 40
 # A phrase that starts or ends with one of these reads as a fragment.
-GLUE = frozenset("the and with for are was were from that this but its has have not than".split())
+GLUE = {"the", "and", "with", "for", "are", "was", "were", "from", "that", "this", "but", "not"}
 
 
 def log_odds(model: Classifier, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -33,7 +33,7 @@ def _reads_well(phrase: str) -> bool:
 
 
 class Suspects:
-    """The corpus's phrases that are typical of one label. Asking a model about all would be slow."""
+    """The phrases that are typical of one label. Asking a model about all would be slow."""
 
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
         found: list[str] = []

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rpdmw.hooks import Register, Registry, hookimpl, plugin_error
+from rpdmw.hooks import Register, Registry, hookimpl
 from rpdmw.training.examples import edits
 from rpdmw.training.examples.wording import Wording
 
@@ -88,10 +88,3 @@ def rpdmw_register_kinds(register: Register) -> None:
 
 def registry() -> Registry:
     return Registry("kinds", sys.modules[__name__])
-
-
-def find_kind(kinds: Registry, name: str) -> Kind:
-    entry = kinds.find(name)
-    if not isinstance(entry.value, Kind):
-        raise plugin_error(entry, "must be registered as an rpdmw.training.Kind.")
-    return entry.value

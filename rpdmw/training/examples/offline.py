@@ -44,7 +44,7 @@ class Attacker:
         self.random = random.Random(seed)
 
     def briefs(self, examples: Sequence[Example], count: int) -> Iterator[list[Brief]]:
-        """`count` for each example. Labels that the model half believes are the likeliest rivals."""
+        """`count` for each example. Labels that the model half believes come up most."""
         labels, draw = self.model.labels, self.random
         rows = self.model.probabilities([example.text for example in examples])
         for example, row in zip(examples, rows, strict=True):

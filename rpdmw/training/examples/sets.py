@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from rpdmw.errors import Error
-from rpdmw.hooks import Register, Registry, call_plugin, hookimpl, plugin_error
+from rpdmw.hooks import Register, Registered, Registry, call_plugin, hookimpl, plugin_error
 from rpdmw.limits import checked_count
 from rpdmw.tables import Row
 from rpdmw.training import corpus
@@ -59,7 +60,7 @@ def generate(
     """
     entry, kind_registry = registry().find(generator), known_kinds.registry()
     wanted = [kinds] if isinstance(kinds, str) else kinds
-    chosen = {name: known_kinds.find_kind(kind_registry, name) for name in wanted}
+    chosen = {name: _checked_kind(kind_registry.find(name)) for name in wanted}
     given = corpus.checked_examples(texts, labels)
     names = list(range(1, len(given) + 1) if ids is None else ids)
     if len(names) != len(given) or not chosen:
@@ -100,6 +101,13 @@ def generate(
             result.rows.append(row)
             seen.add((at, draft.text))
     return result
+
+
+def _checked_kind(entry: Registered) -> known_kinds.Kind:
+    kind = entry.value
+    if not isinstance(kind, known_kinds.Kind):
+        raise plugin_error(entry, "must be registered as an rpdmw.training.Kind.")
+    return replace(kind, edit=kind.edit and partial(call_plugin, entry, kind.edit))
 
 
 def _setup(

@@ -1,0 +1,45 @@
+"""The stock and the hardened `sentiment` under attack: python -m benchmarks.harden_sentiment
+
+It trains into --model unless that folder exists, and resumes a training run that was cut short.
+"""
+
+import argparse
+from pathlib import Path
+
+import rpdmw
+from benchmarks.common import SST2_TUNING_ROWS, print_table, rows
+from rpdmw.evaluation.attack import attack
+from rpdmw.evaluation.metrics import measure, wilson_interval
+from rpdmw.training import train
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, default=Path("build/hardened-sentiment"))
+    parser.add_argument("--epochs", type=int, help="default: that of `rpdmw train`")
+    parser.add_argument("--rows", type=int, default=436, help="how many to attack")
+    args = parser.parse_args()
+    if not args.model.exists():
+        texts, labels = zip(
+            *((row["text"], row["label"]) for row in rows("sst2/train")), strict=True
+        )
+        train(texts, labels, args.model, model="sentiment", epochs=args.epochs, on_epoch=print)
+
+    test = rows("sst2/dev")[SST2_TUNING_ROWS:]
+    texts, labels = [row["text"] for row in test], [row["label"] for row in test]
+    body = []
+    for name, model in (("stock", "sentiment"), ("hardened", args.model)):
+        defense = rpdmw.Defense(model, seed=0)
+        clean = measure(labels, [p.label for p in defense.predict(texts)], defense.labels).accuracy
+        report = attack(defense, texts[: args.rows], labels[: args.rows])
+        tried = round(report.clean_accuracy * report.rows)
+        low, high = wilson_interval(round(report.success_rate * tried), tried)
+        success = f"{report.success_rate:.1%} ({low:.0%} to {high:.0%})"
+        body.append([name, f"{clean:.1%}", success, f"{report.attacked_accuracy:.1%}"])
+    print_table(
+        ["Model", "Clean accuracy", "Attack success (95% interval)", "Attacked accuracy"], body
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""A transformer's adversary in training: harmful synonyms, then the default defence's own noise.
+
+A search would cost dozens of model calls a row. This asks the model about each word once.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpdmw._fast.edits import cased_like
+from rpdmw.defense import Defense
+from rpdmw.models.classifier import Classifier, Probabilities
+from rpdmw.perturb.language import Language
+from rpdmw.training.corpus import Example
+from rpdmw.training.counts import common_phrases
+from rpdmw.training.examples.cues import log_odds
+from rpdmw.training.examples.edits import WORD
+
+EDIT_SHARE = 0.12
+LEAST_EDITS = 2
+SYNONYMS = 6  # drawn anew for each word and epoch
+
+
+@dataclass
+class _Indifferent:
+    """Lets the defence draw its variants without the cost of scoring them."""
+
+    labels: tuple[str, ...]
+    words: frozenset[str]
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        return np.full((len(texts), len(self.labels)), 1 / len(self.labels), np.float32)
+
+    def vocabulary(self) -> frozenset[str]:
+        return self.words
+
+
+class WordAttack:
+    def __init__(self, examples: Sequence[Example], model: Classifier) -> None:
+        self.defense = Defense(_Indifferent(model.labels, model.vocabulary()))
+        self.synonyms = Language().synonyms
+        words, counts = common_phrases(examples, model.labels)
+        shares = (counts + 1) / (counts + 1).sum(0)
+        # How much more often each word comes with a label than with the average label.
+        self.lift = dict(zip(words, np.log(shares / shares.mean(1, keepdims=True)), strict=True))
+
+    def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
+        draw, defense = random.Random(seed), self.defense.replace(seed=seed)
+        options = {}
+        for word in dict.fromkeys(w.lower() for e in examples for w in WORD.findall(e.text)):
+            if found := list(self.synonyms.options(word)):
+                options[word] = draw.sample(found, min(len(found), SYNONYMS))
+        probes = list(dict.fromkeys(new for found in options.values() for new in found))
+        # Bounded, since a model is as sure of one mild word as of a whole sentence.
+        leads = dict(zip(probes, np.tanh(log_odds(model, probes) / 6), strict=True))
+
+        variants = []
+        for example in examples:
+            label, parts = model.labels.index(example.label), WORD.split(example.text)
+            swaps = []
+            for at in range(1, len(parts), 2):
+                if found := options.get(word := parts[at].lower(), []):
+                    new = min(found, key=lambda new: leads[new][label] + draw.random())
+                    support = self.lift[word][label] if word in self.lift else 0
+                    swaps.append((leads[new][label] - 2 * support + draw.random(), at, new))
+            edits = max(LEAST_EDITS, math.ceil(EDIT_SHARE * len(parts) / 2))
+            for _, at, new in sorted(swaps)[:edits]:
+                parts[at] = cased_like(new, parts[at])
+            variants.append(draw.choice(defense.explain("".join(parts)).variants).text)
+        return variants

@@ -1,0 +1,67 @@
+import json
+import random
+
+import pytest
+
+from rpdmw.training import train
+
+TOPICS = {
+    "cooking": "oven flour butter recipe onion garlic simmer pastry saucepan dough",
+    "sailing": "mast rudder harbour anchor keel regatta hull compass tide skipper",
+    "music": "violin melody chord orchestra tempo piano concert rhythm choir trumpet",
+}
+FILLER = "we saw that big old thing near the house and it seems very good today"
+
+
+def make_corpus(count, seed):
+    draw, texts, labels = random.Random(seed), [], []
+    for number in range(count):
+        label = list(TOPICS)[number % len(TOPICS)]
+        sentences = (
+            draw.sample(FILLER.split(), 5) + draw.sample(TOPICS[label].split(), 1) for _ in range(4)
+        )
+        texts.append(" ".join(" ".join(words).capitalize() + "." for words in sentences))
+        labels.append(label)
+    return texts, labels
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_torch_thread():
+    """These models are too small for threads to pay."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return make_corpus(150, 0)
+
+
+@pytest.fixture(scope="session")
+def unseen():
+    return make_corpus(90, 1)
+
+
+@pytest.fixture(scope="session")
+def small():
+    return {"embedding": 16, "filters": 8, "epochs": 12, "learning_rate": 0.02}
+
+
+@pytest.fixture(scope="session")
+def baseline(corpus, small, tmp_path_factory):
+    return train(*corpus, tmp_path_factory.mktemp("baseline"), plain=True, **small).folder
+
+
+@pytest.fixture
+def corpus_file(corpus, tmp_path):
+    path = tmp_path / "rows.jsonl"
+    rows = (
+        {"id": f"r{number}", "text": text, "label": label}
+        for number, (text, label) in enumerate(zip(*corpus, strict=True))
+    )
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

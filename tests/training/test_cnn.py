@@ -1,0 +1,111 @@
+import pickle
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rpdmw import Error
+from rpdmw._fast.pooling import pool
+from rpdmw._fast.vocabulary import Vocabulary, all_words
+from rpdmw.models import load_model
+from rpdmw.models.cnn import GraphCnn
+from rpdmw.models.cnn_graph import padded
+from rpdmw.models.folder import write_manifest
+from rpdmw.training.network import FoldedPooling, Network
+
+TEXTS = ["", "oven", "unheard of", "The MAST and the keel, near the old harbour. " * 40]
+
+
+def words_of(text):
+    words, ids, _ = all_words([text])
+    return [words[number - 1] for number in ids]
+
+
+@given(st.text(alphabet="abZ09 .-_'éÉßЖ\n\0"))
+def test_words_are_lower_case_runs_of_letters_and_digits(text):
+    assert words_of(text) == re.findall(r"[^\W_]+", text.lower())
+
+
+@given(st.lists(st.text(alphabet=st.characters(exclude_categories=()))))
+def test_a_vocabulary_encodes_as_the_texts_were_counted(texts):
+    words, ids, offsets = all_words(texts)
+    again = Vocabulary(words).encode(texts)
+    assert (again[0].tolist(), again[1].tolist()) == (ids.tolist(), offsets.tolist())
+
+
+def test_ideographs_and_emoji_are_words():
+    assert words_of("很好ok😀") == ["很", "好", "ok", "😀"]
+
+
+def test_the_folded_path_has_the_values_and_gradients_of_real_convolutions():
+    torch.manual_seed(0)
+    network = Network(40, 3, embedding=7, filters=19, widths=(1, 3, 5))
+    lengths = np.array([0, 1, 2, 30, 9])
+    offsets = np.concatenate([[0], lengths.cumsum()])
+    ids = np.random.default_rng(0).integers(0, 41, offsets[-1], dtype=np.int32)
+    weights, upstream = (network.embeddings, network.kernels), torch.randn(5, 57)
+    fast = FoldedPooling.apply(*weights, network, ids, offsets)
+    usual = network.convolve(torch.from_numpy(padded(ids, offsets[:-1], lengths)))
+    # A width of 1 has ties, but only between copies of one word, which share their gradient.
+    results = [(out, *torch.autograd.grad(out, weights, upstream)) for out in (fast, usual)]
+    torch.testing.assert_close(*results, atol=1e-6, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("ids", "offsets", "widths"),
+    [
+        ([3], [0, 1], [2]),
+        ([-1], [0, 1], [2]),
+        ([1], [0, 2], [2]),
+        ([1], [1, 0], [2]),
+        ([1], [0, 1], [3]),
+    ],
+)
+def test_pooling_refuses_what_would_read_out_of_bounds(ids, offsets, widths):
+    with pytest.raises(ValueError, match=r"fit|outside"):
+        pool(np.zeros((3, 4), np.float32), np.int32(ids), np.int64(offsets), np.int32(widths))
+
+
+def test_the_onnx_graph_agrees_with_the_compiled_path(baseline):
+    model = load_model(baseline)
+    graph = pickle.loads(pickle.dumps(GraphCnn(model, baseline, "cpu")))
+    np.testing.assert_allclose(graph.probabilities(TEXTS), model.probabilities(TEXTS), atol=1e-5)
+
+
+def test_an_answer_does_not_depend_on_batch_mates_or_pickling(baseline):
+    model = load_model(baseline)
+    alone = np.concatenate([model.probabilities([text]) for text in TEXTS])
+    together = pickle.loads(pickle.dumps(model)).probabilities(TEXTS * 50)
+    assert np.array_equal(together[-len(TEXTS) :], alone)
+    assert model.probabilities([]).shape == (0, 3)
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_long_text_is_read_to_its_end(baseline, whole):
+    model = load_model(baseline)
+    texts = ["the house " * 5000 + end for end in ("violin melody choir", "mast rudder keel")]
+    best = model.probabilities(texts, whole=whole).argmax(1)
+    assert [model.labels[at] for at in best] == ["music", "sailing"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("vocabulary.json", '["oven"]'), ("vocabulary.json", "3"), ("model.onnx", "x")],
+)
+def test_a_folder_whose_parts_do_not_fit_is_refused(baseline, tmp_path, name, content):
+    folder = shutil.copytree(baseline, tmp_path / "model")
+    (folder / name).write_text(content)
+    write_manifest(folder, "cnn", ["a", "b", "c"], {})
+    with pytest.raises(Error, match="damaged"):
+        load_model(folder)
+
+
+def test_a_format_1_folder_still_opens():
+    model = load_model(Path(__file__).with_name("data") / "cnn-format-1")
+    best = model.probabilities(["Flour, butter, dough.", "Violin, piano, choir."]).argmax(1)
+    assert [model.labels[at] for at in best] == ["cooking", "music"]

@@ -1,0 +1,135 @@
+import json
+import re
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from rpdmw import Error, hooks
+from rpdmw.cli import main
+from rpdmw.models import load_model
+from rpdmw.training import Draft, Kind, generate
+from rpdmw.training.corpus import Example
+from rpdmw.training.examples.jobs import Job
+from rpdmw.training.examples.kinds import BUILT_INS
+from rpdmw.training.examples.review import objection
+from rpdmw.training.examples.wording import wording
+
+SOURCE = "The left lobe holds a firm mass. Its margins are clear of tumour."
+
+
+def words(text):
+    return Counter(re.findall(r"\w+", text.lower()))
+
+
+def test_rows_record_their_origin_and_keep_their_label(corpus):
+    texts, labels = corpus
+    result = generate(texts, labels, rows=20)
+    assert {row["kind"] for row in result.rows} == set(BUILT_INS)
+    assert len({row["id"] for row in result.rows + result.rejects}) == 100
+    for row in result.rows:
+        source = texts[row["source_id"] - 1]
+        assert (row["label"], row["generator"]) == (labels[row["source_id"] - 1], "offline")
+        assert row["text"] != source
+        if row["kind"] == "rearrangement":
+            assert words(row["text"]) == words(source)
+        if row["kind"] in ("negation", "phrases"):
+            assert all(sentence in row["text"] for sentence in source.split(". "))
+    assert generate(texts, labels, rows=20) == result != generate(texts, labels, rows=20, seed=1)
+
+
+def test_the_model_picks_the_harmful_candidates(unseen, baseline):
+    model = load_model(baseline)
+
+    def belief(candidates):
+        rows = generate(*unseen, "phrases", model=model, candidates=candidates).rows
+        truth = [model.labels.index(row["label"]) for row in rows]
+        return model.probabilities([row["text"] for row in rows])[np.arange(90), truth].mean()
+
+    assert belief(16) < belief(1) - 0.01
+
+
+def test_test_sets_share_no_wording_with_training():
+    test, training = wording("test"), wording("training")
+    for name in ("negations", "affirmations", "asides", "openings"):
+        assert not set(getattr(test, name)) & set(getattr(training, name))
+    targets = [{new for news in w.rewordings.values() for new in news} for w in (test, training)]
+    assert not targets[0] & targets[1]
+
+
+def test_a_rare_word_never_moves_to_another_row(corpus):
+    texts = [corpus[0][0] + " Quixley quixley.", *corpus[0][1:]]
+    rows = generate(texts, corpus[1], ["negation", "phrases"], strength=100, candidates=1).rows
+    assert {row["source_id"] for row in rows if "quixley" in row["text"].lower()} == {1}
+
+
+def test_awkward_texts_give_rows_or_rejects():
+    texts = ["", " ", "{0} {}", "好极了。", "\ud800 İſ İdentified", "..!", "x" * 5000, "a.\n\nb"]
+    result = generate(texts, [0, 1] * 4)
+    assert len(result.rows) + len(result.rejects) == 40
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("A firm mass lies in the left lobe, and its margins are clear.", None),
+        (SOURCE.upper().replace(".", "!"), "copy"),
+        ("I'm sorry, but I can't help with the left lobe mass margins.", "refusal"),
+        ("Bananas grow in bunches.", "drifted"),
+        (SOURCE * 9, "drifted"),
+        ("The left Lung lobe holds a firm mass with clear margins.", "states the label"),
+        ("...", "empty"),
+    ],
+)
+def test_review(text, reason):
+    job = Job(Example(SOURCE, "lung", ""), "semantic", BUILT_INS["semantic"], 0)
+    assert objection(job, text) == reason
+
+
+def test_plugins_add_kinds_and_generators(corpus, monkeypatch):
+    @hooks.hookimpl
+    def kinds(register):
+        register("polite", Kind(lambda text, brief: f"{text} Thank you."))
+        register("broken", Kind(lambda text, brief: 1 / 0))
+
+    @hooks.hookimpl
+    def generators(register):
+        register("sign", lambda jobs, setup: [Draft(f"{j.example.text} Bye.") for j in jobs])
+        register("lazy", lambda jobs, setup: [])
+
+    class Plugin(SimpleNamespace):
+        __hash__ = object.__hash__
+
+    plugin = Plugin(rpdmw_register_kinds=kinds, rpdmw_register_generators=generators)
+    monkeypatch.setattr(hooks, "installed_plugins", lambda: ({"demo": plugin}, {}))
+    assert generate(*corpus, "polite", rows=1).rows[0]["text"].endswith("Thank you.")
+    assert generate(*corpus, "polite", rows=1, generator="sign").rows[0]["text"].endswith("Bye.")
+    with pytest.raises(Error, match=r"'lazy' \(from demo\)"):
+        generate(*corpus, generator="lazy")
+    with pytest.raises(Error, match=r"'broken' \(from demo\) raised ZeroDivisionError"):
+        generate(*corpus, "broken")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kinds": "negations"}, "Did you mean 'negation'"),
+        ({"endpoint": "http://127.0.0.1"}, "option of the offline generator"),
+        ({"generator": "llm"}, "--endpoint"),
+        ({"variants": 0}, "variants"),
+    ],
+)
+def test_bad_options_name_their_cause(corpus, options, message):
+    with pytest.raises(Error, match=message):
+        generate(*corpus, **options)
+
+
+def test_the_command_writes_rejects_and_spares_its_input(corpus_file, tmp_path):
+    with corpus_file.open("a") as file:
+        file.write('{"id": "short", "text": "One sentence.", "label": "music"}\n')
+    command = ["generate", "--input", str(corpus_file), "--kind", "rearrangement", "--output"]
+    assert main([*command, str(corpus_file)]) == 1
+    assert main([*command, str(tmp_path / "out.jsonl")]) == 0
+    [reject] = map(json.loads, (tmp_path / "out.rejects.jsonl").read_text().splitlines())
+    assert (reject["source_id"], reject["reason"]) == ("short", "copy")

@@ -1,0 +1,199 @@
+import errno
+import io
+import json
+import shutil
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from rpdmw import Defense, Error
+from rpdmw.cli import main
+from rpdmw.models import load_model
+from rpdmw.training import checkpoint, generate, train
+from rpdmw.training.corpus import attach_variants, checked_examples, split
+from rpdmw.training.loop import Trainer, best_epoch
+
+DATA = Path(__file__).with_name("data")
+
+
+def accuracy(folder, texts, labels):
+    answers = Defense(folder, "none").predict(texts)
+    return np.mean([answer.label == label for answer, label in zip(answers, labels, strict=True)])
+
+
+def attacked_accuracy(folder, rows):
+    made = generate(*rows, ["negation", "phrases"], model=folder, strength=15).rows
+    return accuracy(folder, [row["text"] for row in made], [row["label"] for row in made])
+
+
+def weights(folder):
+    return (folder / "model.onnx").read_bytes()
+
+
+def interrupt_after(number):
+    def on_epoch(epoch):
+        if epoch["epoch"] == number:
+            raise KeyboardInterrupt
+
+    return on_epoch
+
+
+def test_hardening_holds_where_the_baseline_fails(corpus, unseen, small, baseline, tmp_path):
+    hardened = train(*corpus, tmp_path / "model", **small | {"epochs": 40}).folder
+    assert min(accuracy(model, *unseen) for model in (baseline, hardened)) > 0.95
+    assert attacked_accuracy(hardened, unseen) > attacked_accuracy(baseline, unseen) + 0.1
+
+
+def test_a_resumed_run_ends_with_the_same_weights(corpus, small, tmp_path):
+    settings, epochs = small | {"epochs": 4}, []
+    straight = train(*corpus, tmp_path / "a", **settings)
+    with pytest.raises(KeyboardInterrupt):
+        train(*corpus, tmp_path / "b", on_epoch=interrupt_after(2), **settings)
+    assert not (tmp_path / "b").exists()
+    with pytest.raises(Error, match="other rows or settings"):
+        train(*corpus, tmp_path / "b", seed=1, **settings)
+    resumed = train(*corpus, tmp_path / "b", on_epoch=epochs.append, **settings)
+    assert [epoch["epoch"] for epoch in epochs] == [3, 4]
+    assert weights(resumed.folder) == weights(straight.folder)
+    assert weights(train(*corpus, tmp_path / "c", seed=1, **settings).folder) != weights(
+        straight.folder
+    )
+    assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(corpus, small, tmp_path, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    real, epochs = checkpoint.atomic_file, []
+
+    @contextmanager
+    def filling(path):
+        with real(path) as file:
+            yield Full() if len(epochs) == 2 else file
+
+    settings = small | {"epochs": 3, "plain": True, "on_epoch": epochs.append}
+    with monkeypatch.context() as patch, pytest.raises(Error, match="No space left"):
+        patch.setattr(checkpoint, "atomic_file", filling)
+        train(*corpus, tmp_path / "model", **settings)
+    train(*corpus, tmp_path / "model", **settings)
+    assert [epoch["epoch"] for epoch in epochs] == [1, 2, 3]
+
+
+def test_a_format_1_checkpoint_still_resumes(corpus, tmp_path):
+    shutil.copy(DATA / "format-1.checkpoint", tmp_path / "model.checkpoint")
+    epochs = []
+    train(*corpus, tmp_path / "model", embedding=4, filters=2, epochs=2, on_epoch=epochs.append)
+    assert [epoch["epoch"] for epoch in epochs] == [2]
+
+
+def test_a_damaged_or_newer_checkpoint_is_refused_by_name(corpus, small, tmp_path):
+    path = tmp_path / "model.checkpoint"
+    for content in (b"", b"junk", (DATA / "format-1.checkpoint").read_bytes()[:900]):
+        path.write_bytes(content)
+        with pytest.raises(Error, match=r"model\.checkpoint is damaged"):
+            train(*corpus, tmp_path / "model", **small)
+    torch.save({"format": 2}, path)
+    with pytest.raises(Error, match="newer"):
+        train(*corpus, tmp_path / "model", **small)
+
+
+def test_the_folder_holds_the_best_epoch(corpus, small, tmp_path, monkeypatch):
+    losses, tables = iter([0.5, 0.1, 0.9]), []
+
+    def validate(trainer):
+        tables.append(trainer.learner.classifier().weights.table)
+        return {"validation_loss": next(losses)}
+
+    monkeypatch.setattr(Trainer, "validate", validate)
+    trained = train(*corpus, tmp_path / "model", **small | {"epochs": 3})
+    assert trained.best["epoch"] == 2
+    assert np.array_equal(load_model(trained.folder).weights.table, tables[1])
+    assert best_epoch([{"validation_loss": 0.1}, last := {"validation_loss": 0.105}]) is last
+
+
+def test_rare_words_stay_out_of_the_folder(corpus, small, tmp_path):
+    texts, labels = list(corpus[0]), [*corpus[1], *["cooking"] * 3]
+    texts[0] += " Quixley 7734021 " * 5
+    texts[1] += " Quixley"
+    texts += [texts[0]] * 3
+    variants = generate(texts, labels, "rearrangement", variants=3).rows
+    settings = small | {"epochs": 1, "validation": 0}
+    folder = train(texts, labels, tmp_path / "model", adversarial=variants, **settings).folder
+    assert "oven" in load_model(folder).vocabulary()
+    stored = b"".join(path.read_bytes() for path in folder.iterdir()).lower()
+    assert b"quixley" not in stored
+    assert b"7734021" not in stored
+
+
+def test_copies_and_variants_stay_with_their_source(corpus):
+    texts, labels = corpus
+    made = generate(texts, labels, "semantic").rows
+    examples = checked_examples(
+        [*texts, *texts, *(row["text"] for row in made), "alone"],
+        [*labels, *labels, *(row["label"] for row in made), "rare"],
+        [*[None] * 300, *(row["source_digest"] for row in made), None],
+    )
+    training, validation = split(examples, 0.2, 0)
+    assert Counter(example.label for example in validation) == dict.fromkeys(labels, 30)
+    assert not {e.source for e in training} & {e.source for e in validation}
+
+
+def test_variants_of_other_rows_are_refused(corpus, unseen):
+    with pytest.raises(Error, match="not made from a training row"):
+        attach_variants(checked_examples(*corpus), generate(*unseen, "synonym").rows)
+
+
+def test_stored_variants_are_learned(corpus, small, tmp_path):
+    codes = {"cooking": "zork", "sailing": "blip", "music": "frob"}
+    made = [row | {"text": codes[row["label"]]} for row in generate(*corpus, "semantic").rows]
+    folder = train(*corpus, tmp_path / "model", plain=True, adversarial=made, **small).folder
+    assert accuracy(folder, list(codes.values()), list(codes)) == 1
+
+
+def test_a_class_with_one_row_is_kept(corpus, small, tmp_path):
+    rows = [*corpus[0], "A lone text."], [*corpus[1], "lone"]
+    assert "lone" in train(*rows, tmp_path / "model", **small | {"epochs": 1}).labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (["a", "A"], {}, "two classes"),
+        (["a", None], {}, "position 1 is missing"),
+        (["a", float("nan")], {}, "position 1 is missing"),
+        (["a"], {}, "a label each"),
+        (["a", "b"], {}, "too little to learn"),
+        (["a", "b"], {"epoch": 1}, "Did you mean 'epochs'"),
+        (["a", "b"], {"validation": 1}, "below 1"),
+        (["a", "b"], {"device": "tpu"}, "no device 'tpu'"),
+    ],
+)
+def test_bad_input_names_its_cause(tmp_path, labels, options, message):
+    with pytest.raises(Error, match=message):
+        train(["one text", "another"], labels, tmp_path / "model", **options)
+
+
+def test_generate_train_and_evaluate_from_the_command_line(corpus_file, tmp_path, capsys):
+    rows, made, model = map(str, (corpus_file, tmp_path / "made.csv", tmp_path / "model"))
+    assert main(["generate", "--input", rows, "--output", made, "--templates", "training"]) == 0
+    command = ["train", "--input", rows, "--adversarial", made, "--output", model, "--json"]
+    command += ["--embedding=16", "--filters=8", "--epochs=8", "--learning-rate=.02"]
+    assert main(command) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["validation_micro_f1"] > 0.9
+    assert main(command) == 1
+    assert "--force" in capsys.readouterr().err
+    report = tmp_path / "report.html"
+    assert main(["evaluate", "--model", model, "--input", made, "--report", str(report)]) == 0
+    assert "made: negation" in report.read_text()
+    assert "Validation loss" in report.read_text()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_cuda(corpus, unseen, small, tmp_path):
+    assert accuracy(train(*corpus, tmp_path / "m", device="cuda", **small).folder, *unseen) > 0.9
