@@ -1,5 +1,6 @@
 """Plugin hooks. They only register: each hands a plugin `register(name, value)`."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from rpdmw.errors import Error, unknown
 
 GROUP = "rpdmw"
 BUILT_IN = "built-in"
+NAME = re.compile(r"\w[\w.-]*")
 hookimpl = pluggy.HookimplMarker(GROUP)
 _hookspec = pluggy.HookspecMarker(GROUP)
 
@@ -33,19 +35,30 @@ class Hooks:
 
     @_hookspec
     def rpdmw_register_loaders(self, register: Register) -> None:
-        """Model loaders, chosen by a model name of the form `NAME:rest`."""
+        """Loaders of models named `NAME:rest`: a function from a request to a model."""
 
     @_hookspec
     def rpdmw_register_attacks(self, register: Register) -> None:
-        """Kinds of attack: a function from a target word to the replacements to try."""
+        """Kinds of attack: a function from target words to the replacements to try."""
 
     @_hookspec
     def rpdmw_register_kinds(self, register: Register) -> None:
-        """Kinds of generated example."""
+        """Kinds of generated example: an `rpdmw.training.Kind`."""
 
     @_hookspec
     def rpdmw_register_generators(self, register: Register) -> None:
-        """Generators of examples."""
+        """Generators of examples: a function from jobs and a setup to drafts."""
+
+
+HOOK_PREFIX = f"{GROUP}_register_"
+HOOKS = tuple(name.removeprefix(HOOK_PREFIX) for name in vars(Hooks) if HOOK_PREFIX in name)
+
+
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        """A hook's name is enough, so a forgotten `@hookimpl` cannot hide it."""
+        marked = super().parse_hookimpl_opts(plugin, name)
+        return {} if marked is None and name.startswith(HOOK_PREFIX) else marked
 
 
 @dataclass(frozen=True)
@@ -56,14 +69,14 @@ class Registered:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
 
 
 @cache
 def installed_plugins() -> tuple[dict[str, object], dict[str, str]]:
     """The installed plugins that load, and why each of the others does not."""
     loaded, failures = {}, {}
-    for point in entry_points(group=GROUP):
+    for point in sorted(entry_points(group=GROUP), key=lambda point: point.name):
         plugin = point.dist.name if point.dist else point.name
         if plugin in loaded or plugin in failures:
             plugin = f"{plugin}:{point.name}"
@@ -83,25 +96,36 @@ class Registry:
     def __init__(self, hook: str, built_ins: object) -> None:
         self.kind = hook.removesuffix("s")
         self.entries: dict[str, list[Registered]] = {}
-        self._manager = pluggy.PluginManager(GROUP)
+        self._manager = _Manager(GROUP)
         self._manager.add_hookspecs(Hooks)
-        self._hook = getattr(self._manager.hook, f"rpdmw_register_{hook}")
+        self._hook = getattr(self._manager.hook, HOOK_PREFIX + hook)
         self._collect(BUILT_IN, built_ins)
         loaded, failures = installed_plugins()
         self.failures = dict(failures)
         for plugin, module in loaded.items():
             try:
                 self._collect(plugin, module)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.failures[plugin] = describe(error)
 
     def _collect(self, plugin: str, module: object) -> None:
         # One plugin at a time, so that every entry and every failure has an owner.
         found: list[Registered] = []
+
+        def register(name: str, value: Any) -> None:
+            if not isinstance(name, str) or not NAME.fullmatch(name):
+                raise Error(f"A name has letters, digits, - . and _ only, unlike {name!r:.60}.")
+            found.append(Registered(name, value, plugin))
+
         try:
             self._manager.register(module, plugin)
-            self._manager.check_pending()
-            self._hook(register=lambda name, value: found.append(Registered(name, value, plugin)))
+            defined = [caller.name for caller in self._manager.get_hookcallers(module) or ()]
+            for name in defined:
+                if not hasattr(Hooks, name):
+                    raise unknown("hook", name, (HOOK_PREFIX + hook for hook in HOOKS))
+            if not defined:
+                raise Error(f"Its entry point must be a module with a {HOOK_PREFIX}* function.")
+            self._hook(register=register)
         finally:
             self._manager.unregister(module, plugin)
         for entry in found:
@@ -123,6 +147,8 @@ class Registry:
         """The entry for a registered name, or for a table or function given in its place."""
         if isinstance(value, str):
             return self.find(value)
+        if isinstance(value, Registered):
+            return value
         ours = callable(value) and type(value).__module__.startswith(f"{GROUP}.")  # Rpd(k=3)
         return Registered(
             getattr(value, "__name__", type(value).__name__.lower()),
@@ -144,10 +170,13 @@ def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: obj
     """Call a plugin's code, so that a failure names the plugin instead of weakening a defence."""
     try:
         return function(*arguments)
-    except Exception as error:
-        if entry.plugin == BUILT_IN:
+    except (Exception, SystemExit) as error:
+        # The command line turns SIGTERM into an exit with a status from 128 up.
+        code = getattr(error, "code", None) if isinstance(error, SystemExit) else None
+        if entry.plugin == BUILT_IN or (isinstance(code, int) and code >= 128):
             raise
-        raise plugin_error(entry, f"raised {describe(error)}") from error
+        verb = "failed:" if isinstance(error, Error) else "raised"
+        raise plugin_error(entry, f"{verb} {describe(error)}") from error
 
 
 def plugin_error(entry: Registered, problem: str) -> Error:
@@ -170,4 +199,4 @@ def call_for_words(
     for kind in set(map(type, answers)):
         if not issubclass(kind, str | None):
             raise plugin_error(entry, f"returned a {kind.__name__} where a string or None belongs.")
-    return list(answers)
+    return answers if isinstance(answers, list) else list(answers)

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 from rpdmw._fast.edits import Callback, CharacterSwap, Drop, Edit, Spell, WordSwap
+from rpdmw._fast.suspects import Words
+from rpdmw.errors import Error
 from rpdmw.hooks import (
     Register,
     Registered,
@@ -16,29 +18,35 @@ from rpdmw.hooks import (
 )
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protected
+from rpdmw.perturb.word_files import Dictionary
 from rpdmw.perturb.word_tables import Replacements, table_lines
 
 
 @dataclass(frozen=True)
-class WordTable:
-    """Replacements for whole words, in any case. Compiled into the engine.
-
-    While the table is in use, no perturbation or repair changes what `protect` matches.
-    """
+class Table:
+    """While a table is in use, nothing changes what `protect` matches, and the words of
+    `dictionary` count as correct. A function may carry the same two attributes."""
 
     replacements: Replacements
     protect: Protected = ()
-
-    def compile(self, language: Language) -> Edit:
-        return WordSwap(table_lines(self.replacements, lower_keys=True))
+    dictionary: Dictionary | None = None
 
 
-@dataclass(frozen=True)
-class CharacterTable:
+class WordTable(Table):
+    """Replacements for whole words, in any case. Compiled into the engine."""
+
+    def compile(self, language: Language) -> WordSwap:
+        lines = table_lines(self.replacements, lower_keys=True)
+        keys = list(self.replacements)
+        whole = {row for row, start, end in Words(False)(keys) if end - start == len(keys[row])}
+        for row, key in enumerate(keys):
+            if row not in whole:
+                raise Error(f"The key {key!r} would never match: a key is one word, of letters.")
+        return WordSwap(lines)
+
+
+class CharacterTable(Table):
     """Replacements for a letter, or a few letters, inside a word. Compiled into the engine."""
-
-    replacements: Replacements
-    protect: Protected = ()
 
     def compile(self, language: Language) -> Edit:
         return CharacterSwap(table_lines(self.replacements))

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from rpdmw.errors import Error
+from rpdmw.hooks import Registered, call_plugin
 from rpdmw.perturb.word_tables import Replacements
 
 Dictionary = str | PathLike[str] | Iterable[str] | Mapping[str, float]
@@ -58,6 +59,15 @@ def read_dictionary(source: Dictionary) -> dict[str, float]:
         else USER_WORD_ZIPF
         for word, count in sorted(pairs, key=lambda pair: pair[1])
     }
+
+
+def declared_words(entries: Iterable[Registered]) -> dict[str, float]:
+    """The words that the tables and functions in use bring along."""
+    words: dict[str, float] = {}
+    for entry in entries:
+        if (source := getattr(entry.value, "dictionary", None)) is not None:
+            words |= call_plugin(entry, read_dictionary, source)
+    return words
 
 
 def read_synonyms(source: Synonyms) -> Replacements:
