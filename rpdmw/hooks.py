@@ -68,6 +68,15 @@ class Registered:
     plugin: str
 
 
+def as_entry(value: object) -> Registered:
+    """The entry for a table or function that was passed directly."""
+    if isinstance(value, Registered):
+        return value
+    ours = callable(value) and type(value).__module__.startswith(f"{GROUP}.")  # Rpd(k=3)
+    name = getattr(value, "__name__", type(value).__name__.lower())
+    return Registered(name, value, BUILT_IN if ours else "your code")
+
+
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
 
@@ -134,8 +143,7 @@ class Registry:
     def find(self, name: str) -> Registered:
         entries = self.entries.get(name, []) if isinstance(name, str) else []
         if len(entries) > 1:
-            owners = " and ".join(entry.plugin for entry in entries)
-            raise Error(f"The {self.kind} name {name!r} is taken twice, by {owners}. Remove one.")
+            raise Error(self.clash(name))
         if not entries:
             broken = (
                 f" Plugin {name} failed to load: {why}" for name, why in self.failures.items()
@@ -143,18 +151,13 @@ class Registry:
             raise Error(f"{unknown(self.kind, name, self.entries)}{''.join(broken)}")
         return entries[0]
 
+    def clash(self, name: str) -> str:
+        owners = " and ".join(entry.plugin for entry in self.entries[name])
+        return f"The {self.kind} name {name!r} is taken twice, by {owners}. Rename or remove one."
+
     def resolve(self, value: object) -> Registered:
         """The entry for a registered name, or for a table or function given in its place."""
-        if isinstance(value, str):
-            return self.find(value)
-        if isinstance(value, Registered):
-            return value
-        ours = callable(value) and type(value).__module__.startswith(f"{GROUP}.")  # Rpd(k=3)
-        return Registered(
-            getattr(value, "__name__", type(value).__name__.lower()),
-            value,
-            BUILT_IN if ours else "your code",
-        )
+        return self.find(value) if isinstance(value, str) else as_entry(value)
 
     def __getitem__(self, name: str) -> Any:
         return self.find(name).value

@@ -19,7 +19,7 @@ def checked_texts(texts: Iterable[str], first_position: int = 0) -> list[str]:
     if isinstance(texts, bytes | Mapping) or hasattr(texts, "columns"):
         raise Error(f"Expected a list or a column of texts, not a {type(texts).__name__}.")
     try:
-        iterator = iter(texts)
+        iterator = iter(texts.to_pylist() if hasattr(texts, "to_pylist") else texts)  # Arrow
     except TypeError:
         raise Error(f"Expected a list of texts, not {type(texts).__name__}.") from None
     batch = list(iterator)

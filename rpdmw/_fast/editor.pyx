@@ -11,7 +11,6 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.string cimport string
-from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from rpdmw._fast.edits cimport Edit, Memo
@@ -20,10 +19,9 @@ from rpdmw._fast.stream cimport (
     Secret, branch, content_key, draw, draw_below, draw_fraction, draw_weighted, read_secret,
 )
 from rpdmw._fast.text cimport (
-    Span, Texts, View, Writer, append, as_texts, char_at, count_chars, is_space, part,
-    previous, view_of,
+    Span, Texts, View, Writer, append, as_texts, char_at, is_space, part, previous, view_of,
 )
-from rpdmw._fast.words cimport find_words
+from rpdmw._fast.words cimport CharacterSpans, find_words, remove_protected
 
 
 cdef struct Change:
@@ -177,27 +175,10 @@ cdef inline Py_ssize_t drop_word(Writer writer, View text, Span word) noexcept n
     return word.start if gap_before and word.end < text.size and not is_space(after) else word.end
 
 
-cdef void remove_protected(
-    View text, vector[Span]& words, vector[pair[Py_ssize_t, Py_ssize_t]]& spans
-) noexcept nogil:
-    """Remove the words that overlap `spans`, which count characters and are sorted."""
-    cdef size_t i, kept = 0, span = 0
-    cdef Py_ssize_t start, end = 0, done = 0
-    for i in range(words.size()):
-        start = end + count_chars(part(text, done, words[i].start))
-        end, done = start + count_chars(part(text, words[i].start, words[i].end)), words[i].end
-        while span < spans.size() and spans[span].second <= start:
-            span += 1
-        if span == spans.size() or spans[span].first >= end:
-            words[kept] = words[i]
-            kept += 1
-    words.erase(words.begin() + kept, words.end())
-
-
 @cython.final
 cdef class Request:
     cdef vector[uint64_t] keys
-    cdef vector[vector[pair[Py_ssize_t, Py_ssize_t]]] protected
+    cdef vector[CharacterSpans] protected
     cdef size_t k, replicates
     cdef double rate
     cdef Secret secret

@@ -1,13 +1,12 @@
 """The ways to change one word."""
 
 cimport cython
-from libc.string cimport memchr
 
 from rpdmw._fast.lexicon cimport find_lowered
 from rpdmw._fast.spelling cimport Speller
 from rpdmw._fast.stream cimport draw_below, draw_weighted
 from rpdmw._fast.text cimport (
-    Texts, append, append_char, char_at, is_ascii_digit, is_lower, is_upper, part, to_str,
+    Texts, append, append_char, char_at, cut, is_lower, is_upper, part, read_number, to_str,
     to_upper, width,
 )
 
@@ -72,21 +71,13 @@ cdef class Spell(Edit):
 cdef class Table(Edit):
     """Weighted replacements. A line is a key, then for each a tab, a weight, a space and a text."""
 
-    cdef Texts source
-    cdef WordMap keys
-    cdef vector[size_t] starts
-    cdef vector[View] replacements
-    cdef vector[double] running_totals
-    cdef Py_ssize_t longest_key
-
     cdef int read(self, str lines, bint ignore_case) except -1:
         self.source = Texts((lines,))
         self.keys = WordMap((), ignore_case)
         self.keys.reserve(lines.count("\n"))
         self.starts.push_back(0)
         cdef View rest = self.source.views[0], line, key, field
-        cdef Py_ssize_t at
-        cdef double total, weight
+        cdef double total
         while rest.size:
             line = cut(&rest, b"\n")
             key, total = cut(&line, b"\t"), 0
@@ -94,28 +85,16 @@ cdef class Table(Edit):
                 raise ValueError(f"{to_str(key)!r} has no replacement, or has two lines")
             self.longest_key = max(self.longest_key, key.size)
             while line.size:
-                field, weight, at = cut(&line, b"\t"), 0, 0
-                while at < field.size and is_ascii_digit(field.data[at]):
-                    weight, at = 10 * weight + field.data[at] - 48, at + 1
-                if at == field.size or field.data[at] != b" ":
-                    raise ValueError(f"a replacement of {to_str(key)!r} has no weight")
-                total += weight
+                field = cut(&line, b"\t")
+                total += read_number(cut(&field, b" "))
                 self.running_totals.push_back(total)
-                self.replacements.push_back(part(field, at + 1, field.size))
+                self.replacements.push_back(field)
             self.starts.push_back(self.replacements.size())
         return 0
 
-    cdef inline View pick(self, size_t number, uint64_t* stream) noexcept nogil:
+    cdef View pick(self, size_t number, uint64_t* stream) noexcept nogil:
         cdef size_t first = self.starts[number], count = self.starts[number + 1] - first
         return self.replacements[first + draw_weighted(stream, &self.running_totals[first], count)]
-
-
-cdef inline View cut(View* rest, unsigned char separator) noexcept nogil:
-    """Split off what precedes the first `separator`."""
-    cdef const unsigned char* found = <const unsigned char*>memchr(rest.data, separator, rest.size)
-    cdef View head = part(rest[0], 0, found - rest.data if found else rest.size)
-    rest[0] = part(rest[0], min(head.size + 1, rest.size), rest.size)
-    return head
 
 
 cdef class WordSwap(Table):

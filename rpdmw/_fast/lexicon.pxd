@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 from rpdmw._fast.text cimport View
 from rpdmw._fast.wordmap cimport WordMap
 
+cdef float zipf_of_count(View digits, double total) noexcept nogil
 cdef int32_t find_lowered(WordMap words, View word) except -2 nogil
 
 

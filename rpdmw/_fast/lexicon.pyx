@@ -9,8 +9,13 @@ from libc.math cimport log10
 from libcpp.string cimport string
 
 from rpdmw._fast.text cimport (
-    Texts, append_char, as_texts, char_at, is_ascii_digit, part, previous, to_lower, width,
+    Texts, append_char, as_texts, char_at, cut, part, previous, read_number, to_lower, width,
 )
+
+
+cdef float zipf_of_count(View digits, double total) noexcept nogil:
+    cdef double count = read_number(digits)
+    return max(0.0, log10(count / total) + 9) if count else 0
 
 
 cdef int32_t find_lowered(WordMap words, View word) except -2 nogil:
@@ -41,24 +46,15 @@ cdef class Lexicon:
         """`lines` holds a word a line, with a count out of `total` after a space if it has one."""
         cdef Texts source = Texts([lines]), more = as_texts(words)
         cdef vector[float] more_zipfs = zipfs
-        cdef View text = source.views[0]
-        cdef Py_ssize_t start, end, at = 0
-        cdef double count
+        cdef View line, word, rest = source.views[0]
         cdef size_t i
         self.words = WordMap((), True)
         self.words.reserve(lines.count("\n") + more.views.size())
         with nogil:
-            while at < text.size:
-                start, count = at, 0
-                while at < text.size and text.data[at] > b" ":
-                    at += 1
-                end = at
-                while at < text.size and text.data[at] != b"\n":
-                    if is_ascii_digit(text.data[at]):
-                        count = 10 * count + text.data[at] - 48
-                    at += 1
-                at += 1
-                self.add(part(text, start, end), max(0.0, log10(count / total) + 9) if count else 0)
+            while rest.size:
+                line = cut(&rest, b"\n")
+                word = cut(&line, b" ")
+                self.add(word, zipf_of_count(line, total))
         for i in range(more.views.size()):
             self.add(more.views[i], more_zipfs.at(i))
 

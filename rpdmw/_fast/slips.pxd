@@ -30,6 +30,11 @@ cdef inline float extra_letter(uint32_t letter, uint32_t before) noexcept nogil:
     return 1.7 if letter == before else 2.9 if is_vowel(letter) else 3.6
 
 
+cdef inline float least_slip_cost(int edits, int letters_added, int letters_lost) noexcept nogil:
+    """A floor under the costs above, given how many kinds of letter appear and vanish."""
+    return <float>1.19 * edits + max(<float>1.3 * letters_added, <float>0.8 * letters_lost)
+
+
 cdef inline float slip_cost(
     const uint32_t* typed, int left, const uint32_t* meant, int meant_left, int edits,
     uint32_t before,

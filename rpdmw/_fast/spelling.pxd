@@ -7,7 +7,7 @@ from rpdmw._fast.text cimport View
 
 
 cdef struct Entry:
-    uint32_t number
+    uint32_t number_and_zipf  # the low byte holds the Zipf frequency, rounded up
     uint32_t outline  # the word's length and which letters it has, to rule it out unread
 
 

@@ -8,8 +8,11 @@ from rpdmw._fast.threads import map_shards
 
 cimport cython
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
 
-from rpdmw._fast.slips cimport IMPOSSIBLE, slip_cost
+from rpdmw._fast.slips cimport IMPOSSIBLE, least_slip_cost, slip_cost
 from rpdmw._fast.text cimport Texts, as_texts, char_at, to_lower, to_str, width
 
 cdef enum:
@@ -17,6 +20,8 @@ cdef enum:
     MOST_KEYS = 29  # 1 + 7 + 21 ways to delete up to two of PREFIX letters
     LONGEST = 40
     LETTER_BITS = 26
+    ZIPF_STEPS = 25  # to a unit, so that 0 to 10 fits a byte
+    RECENT = 64
 
 
 cdef struct Letters:
@@ -50,15 +55,19 @@ cdef inline uint32_t outline_of(const Letters* letters) noexcept nogil:
     return outline
 
 
-cdef inline bint within(uint32_t bits, int most) noexcept nogil:
-    bits &= (1u << LETTER_BITS) - 1
-    bits &= bits - 1
-    return (bits & (bits - 1) if most > 1 else bits) == 0
+cdef inline int count_to_three(uint32_t letters) noexcept nogil:
+    cdef uint32_t rest
+    letters &= (1u << LETTER_BITS) - 1
+    rest = letters & (letters - 1)
+    return (letters != 0) + (rest != 0) + (rest & (rest - 1) != 0)
 
 
-cdef inline bint may_match(uint32_t a, uint32_t b, int edits) noexcept nogil:
-    cdef int longer = <int>(a >> LETTER_BITS) - <int>(b >> LETTER_BITS)
-    return (<unsigned>(longer + edits) <= 2u * edits) & within(a & ~b, edits) & within(b & ~a, edits)
+cdef inline float least_cost(uint32_t typed, uint32_t meant, int edits) noexcept nogil:
+    """From two outlines: the least that `edits` slips from one word to the other can cost."""
+    cdef int longer = <int>(typed >> LETTER_BITS) - <int>(meant >> LETTER_BITS)
+    cdef int added = count_to_three(typed & ~meant), lost = count_to_three(meant & ~typed)
+    cdef bint too_far = (<unsigned>(longer + edits) > 2u * edits) | (added > edits) | (lost > edits)
+    return least_slip_cost(edits, added, lost) + IMPOSSIBLE * too_far
 
 
 cdef inline uint64_t without(uint64_t packed, int position) noexcept nogil:
@@ -94,7 +103,8 @@ cdef class Speller:
         """Build an index on first use. The GIL is held throughout, so no thread sees half of it."""
         cdef Index* index = &self.indexes[edits - 1]
         cdef Index built
-        cdef vector[uint32_t] offered
+        cdef vector[pair[float, uint32_t]] offered
+        cdef pair[float, uint32_t] word
         cdef uint32_t buckets[MOST_KEYS]
         cdef uint32_t number
         cdef size_t i, bucket_count
@@ -105,19 +115,25 @@ cdef class Speller:
         for number in range(self.lexicon.zipfs.size()):
             if self.lexicon.zipfs[number] > 0:
                 if read_letters(self.lexicon.words.word(number), &letters):
-                    offered.push_back(number)
-        bucket_count = offered.size() * 2 * edits + 1
+                    offered.push_back(pair[float, uint32_t](self.lexicon.zipfs[number], number))
+        if self.lexicon.zipfs.size() >> 24:
+            raise ValueError("a lexicon holds at most 16 million words")
+        # Buckets fill from the back, so the commonest word of each comes first.
+        sort(offered.begin(), offered.end())
+        bucket_count = offered.size() * 4 * edits + 1
         built.starts.assign(bucket_count + 1, 0)
-        for number in offered:
-            read_letters(self.lexicon.words.word(number), &letters)
+        for word in offered:
+            read_letters(self.lexicon.words.word(word.second), &letters)
             for i in range(<size_t>buckets_of(&letters, edits, bucket_count, buckets)):
                 built.starts[buckets[i]] += 1
         for i in range(bucket_count):
             built.starts[i + 1] += built.starts[i]
         built.entries.resize(built.starts[bucket_count])
-        for number in offered:
-            read_letters(self.lexicon.words.word(number), &letters)
-            entry = Entry(number, outline_of(&letters))
+        for word in offered:
+            read_letters(self.lexicon.words.word(word.second), &letters)
+            entry = Entry(
+                word.second << 8 | min(255, <int>(word.first * ZIPF_STEPS) + 1), outline_of(&letters)
+            )
             for i in range(<size_t>buckets_of(&letters, edits, bucket_count, buckets)):
                 built.starts[buckets[i]] -= 1
                 built.entries[built.starts[buckets[i]]] = entry
@@ -126,38 +142,49 @@ cdef class Speller:
         return 0
 
     cdef int32_t search(self, View word, int edits, vector[Candidate]* every) except -2 nogil:
-        """The likeliest word within `edits`, or -1. Lists all such words if `every` is given."""
+        """List all words within `edits` in `every`. Without it, return the likeliest word that
+        takes all `edits`, or -1."""
         cdef Index* index = &self.indexes[edits - 1]
         cdef uint32_t starts[MOST_KEYS]
         cdef uint32_t ends[MOST_KEYS]
+        cdef uint32_t firsts[MOST_KEYS]
+        cdef uint32_t recent[RECENT]  # a word turns up in several buckets
         cdef Letters typed, meant
         cdef Entry entry
-        cdef uint32_t outline, at
+        cdef uint32_t outline, at, number
         cdef int i, count
         cdef int32_t best = -1
-        cdef float zipf, cost, best_score = -IMPOSSIBLE
-        if not read_letters(word, &typed):
+        cdef float zipf, cost, best_score = -IMPOSSIBLE / 2
+        if not read_letters(word, &typed) or index.entries.empty():
             return -1
         outline = outline_of(&typed)
         count = buckets_of(&typed, edits, index.starts.size() - 1, starts)
+        memset(recent, 0xFF, sizeof(recent))
         for i in range(count):  # apart from the next loop, so that the cache misses overlap
             starts[i], ends[i] = index.starts[starts[i]], index.starts[starts[i] + 1]
+            firsts[i] = index.entries[starts[i] - (starts[i] == index.entries.size())].number_and_zipf
         for i in range(count):
+            if <float>(firsts[i] & 0xFF) / ZIPF_STEPS - least_slip_cost(edits, 0, 0) < best_score:
+                continue
             for at in range(starts[i], ends[i]):
                 entry = index.entries[at]
-                if not may_match(outline, entry.outline, edits) or <int32_t>entry.number == best:
+                number, zipf = entry.number_and_zipf >> 8, entry.number_and_zipf & 0xFF
+                zipf *= <float>1 / ZIPF_STEPS
+                if zipf - least_slip_cost(edits, 0, 0) < best_score:
+                    break
+                if zipf - least_cost(outline, entry.outline, edits) < best_score:
                     continue
-                zipf = self.lexicon.zipfs[entry.number]
-                if zipf - 1.2 * edits < best_score and not every:  # no slip costs under 1.2
+                if recent[number % RECENT] == number:
                     continue
-                read_letters(self.lexicon.words.word(entry.number), &meant)
+                recent[number % RECENT] = number
+                read_letters(self.lexicon.words.word(number), &meant)
                 cost = slip_cost(typed.codes, typed.size, meant.codes, meant.size, edits, 0)
                 if cost >= IMPOSSIBLE:
                     continue
                 if every:
-                    every.push_back(Candidate(entry.number, cost))
-                if zipf - cost > best_score:
-                    best, best_score = entry.number, zipf - cost
+                    every.push_back(Candidate(number, cost))
+                elif self.lexicon.zipfs[number] - cost > best_score:
+                    best, best_score = number, self.lexicon.zipfs[number] - cost
         return best
 
     cdef int32_t correction(self, View word) except -2 nogil:

@@ -1,4 +1,5 @@
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memchr
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
@@ -116,3 +117,20 @@ cdef inline int append_lower(string& out, View text) except -1 nogil:
         append_char(out, to_lower(char_at(text, at)))
         at += width(text.data[at])
     return 0
+
+
+cdef inline View cut(View* rest, uint8_t separator) noexcept nogil:
+    """Split off what precedes the first `separator`."""
+    cdef const uint8_t* found = <const uint8_t*>memchr(rest.data, separator, rest.size)
+    cdef View head = part(rest[0], 0, found - rest.data if found else rest.size)
+    rest[0] = part(rest[0], min(head.size + 1, rest.size), rest.size)
+    return head
+
+
+cdef inline double read_number(View digits) noexcept nogil:
+    """The whole number that `digits` starts with, or 0."""
+    cdef double number = 0
+    cdef Py_ssize_t at = 0
+    while is_ascii_digit(byte_at(digits, at)):
+        number, at = 10 * number + digits.data[at] - 48, at + 1
+    return number

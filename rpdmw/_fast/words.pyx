@@ -11,7 +11,8 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memchr, memcmp
 
 from rpdmw._fast.text cimport (
-    byte_at, char_at, is_alpha, is_ascii_digit, is_ascii_letter, is_numeric, is_space, part, width,
+    byte_at, char_at, count_chars, is_alpha, is_ascii_digit, is_ascii_letter, is_numeric, is_space,
+    part, width,
 )
 
 cdef enum:
@@ -170,3 +171,18 @@ cdef int find_words(View text, vector[Span]& words, bint skip_literals) except -
                     words.push_back(token)
         else:
             return 0
+
+
+cdef void remove_protected(View text, vector[Span]& words, CharacterSpans& spans) noexcept nogil:
+    """Remove the words that overlap `spans`, which count characters and are sorted."""
+    cdef size_t i, kept = 0, span = 0
+    cdef Py_ssize_t start, end = 0, done = 0
+    for i in range(words.size()):
+        start = end + count_chars(part(text, done, words[i].start))
+        end, done = start + count_chars(part(text, words[i].start, words[i].end)), words[i].end
+        while span < spans.size() and spans[span].second <= start:
+            span += 1
+        if span == spans.size() or spans[span].first >= end:
+            words[kept] = words[i]
+            kept += 1
+    words.erase(words.begin() + kept, words.end())

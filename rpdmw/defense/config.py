@@ -63,6 +63,8 @@ def read_config(path: str | PathLike[str]) -> dict[str, Any]:
 
 
 def _settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if not settings:
+        raise Error("It holds no settings.")
     _check("key", settings, KEYS)
     if isinstance(settings.get("method"), dict):
         settings["method"] = _method(**settings["method"])

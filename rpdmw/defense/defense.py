@@ -18,6 +18,7 @@ from rpdmw.models import Classifier, load_model
 from rpdmw.perturb import Perturber, Repairer
 from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS, Weights
 from rpdmw.perturb.protection import Protected
+from rpdmw.perturb.readings import Readings
 from rpdmw.perturb.repairer import DEFAULT_REPAIRS
 from rpdmw.perturb.secret import Seed
 from rpdmw.perturb.word_files import Dictionary, Synonyms
@@ -66,8 +67,9 @@ class Defense:
         perturber.protection = repairer.protection  # with what the repair steps protect
         classifier = load_model(model, labels=labels, device=device, precision=precision)
         language = perturber.language.with_model_words(classifier.vocabulary())
-        repairers = (repairer.adapted(language, bold) for bold in (False, True))
-        self._toolkit = Toolkit(classifier, perturber, *repairers)
+        plain, bold = repairer.adapted(language, False), repairer.adapted(language, True)
+        readings = Readings(language, perturber.protection)
+        self._toolkit = Toolkit(classifier, perturber, plain, bold, readings)
 
     @property
     def model(self) -> Classifier:
@@ -154,8 +156,8 @@ class Defense:
 
     def _prediction(self, verdict: Verdict) -> Prediction:
         labels, cast = self.labels, sum(verdict.votes)
-        probabilities = np.asarray(verdict.probabilities, np.float64)
-        scores = ((probabilities.T * verdict.votes).sum(1) / cast).tolist()
+        probabilities = np.asarray(verdict.probabilities)
+        scores = verdict.mean_probabilities().tolist()
         votes = [0] * len(labels)
         for choice, count in zip(probabilities.argmax(1).tolist(), verdict.votes, strict=True):
             votes[choice] += count

@@ -16,7 +16,7 @@ from rpdmw._fast.text import Texts
 from rpdmw._fast.wordmap import number_distinct
 from rpdmw.defense.toolkit import Toolkit, Verdict
 
-SAFE_DEVIATIONS = 2.0
+SAFE_DEVIATIONS = 2.4
 BYTES_A_WORD = 5.5
 # The urn starts with this many votes, split evenly, plus more for the share of words edited.
 BASE_DOUBT = 0.1

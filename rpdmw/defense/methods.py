@@ -1,5 +1,7 @@
 """The built-in defence methods."""
 
+import math
+
 from rpdmw.defense.published import Ird, Rpd
 from rpdmw.defense.shield import Shield
 from rpdmw.defense.smooth import Smooth
@@ -30,4 +32,5 @@ def rpdmw_register_methods(register: Register) -> None:
     register("rpd", Rpd())
     register("ird", Ird())
     register("shield", Shield())
+    register("shield-strong", Shield(sure_margin=math.inf, most_votes=9))
     register("smooth", Smooth())

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rpdmw._fast.text import Texts
 from rpdmw._fast.wordmap import number_distinct
 from rpdmw.models.classifier import Classifier, Probabilities
 from rpdmw.perturb import Perturber, Repairer
+from rpdmw.perturb.readings import Readings
 from rpdmw.stages import stage
 
 
@@ -23,6 +26,10 @@ class Verdict:
     repairs: int = 0
     abstain: bool = False
 
+    def mean_probabilities(self) -> NDArray[np.float64]:
+        weighted = np.asarray(self.probabilities, np.float64).T * self.votes
+        return weighted.sum(1) / sum(self.votes)
+
 
 @dataclass(frozen=True)
 class Toolkit:
@@ -30,6 +37,7 @@ class Toolkit:
     perturber: Perturber
     repairer: Repairer
     bold_repairer: Repairer
+    readings: Readings
 
     def score(self, texts: Sequence[str], whole: bool = True) -> Probabilities:
         """The model's probabilities. Equal texts go through it once."""
@@ -41,13 +49,23 @@ class Toolkit:
 
     def vote(self, variants: Sequence[Sequence[str]], by_majority: bool = False) -> list[Verdict]:
         """A verdict for each text's variants, from one model call. Equal ones are scored once."""
-        tallies: list[dict[str, int]] = [{} for _ in variants]
-        for tally, of_text in zip(tallies, variants, strict=True):
-            for variant in of_text:
+        nothing = np.empty((0, len(self.model.labels)), np.float32)
+        verdicts = [Verdict([], nothing, [], by_majority) for _ in variants]
+        self.add_votes(verdicts, variants)
+        return verdicts
+
+    def add_votes(self, verdicts: list[Verdict], variants: Sequence[Sequence[str]]) -> None:
+        """Let more variants vote in each verdict, scoring only those that it has not seen."""
+        fresh: list[str] = []
+        for verdict, more in zip(verdicts, variants, strict=True):
+            tally = dict(zip(verdict.variants, verdict.votes, strict=True))
+            for variant in more:
                 tally[variant] = tally.get(variant, 0) + 1
-        scored = self.score([variant for tally in tallies for variant in tally])
-        bounds = pairwise(accumulate(map(len, tallies), initial=0))
-        return [
-            Verdict(list(tally), scored[start:end], list(tally.values()), by_majority)
-            for tally, (start, end) in zip(tallies, bounds, strict=True)
-        ]
+            verdict.variants, verdict.votes = list(tally), list(tally.values())
+            fresh += verdict.variants[len(verdict.probabilities) :]
+        if fresh:
+            scored = self.score(fresh)
+            for verdict in verdicts:
+                count = len(verdict.votes) - len(verdict.probabilities)
+                verdict.probabilities = np.concatenate([verdict.probabilities, scored[:count]])
+                scored = scored[count:]

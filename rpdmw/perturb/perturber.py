@@ -52,7 +52,7 @@ class Perturber:
         synonyms: Synonyms | None = None,
     ) -> None:
         self._perturbations = listed(perturbations)
-        self._secret = make_secret(seed)
+        self.secret = make_secret(seed)
         self.language = Language(dictionary, synonyms)
         entries = self._entries()
         if not entries:
@@ -88,17 +88,17 @@ class Perturber:
         """
         rate = checked_fraction("rate", rate)
         batch = _checked_batch(texts, replicates)
-        variants = self._editor.by_word(batch, self._secret, rate, replicates, self._spans(batch))
+        variants = self._editor.by_word(batch, self.secret, rate, replicates, self._spans(batch))
         return variants.groups(replicates)
 
     def reseeded(self, seed: Seed) -> "Perturber":
         other = object.__new__(Perturber)
-        vars(other).update(vars(self), _secret=make_secret(seed))
+        vars(other).update(vars(self), secret=make_secret(seed))
         return other
 
     def keys(self, texts: Texts, counts: Sequence[int]) -> list[int]:
         """For defence methods: `counts[i]` independent keys that text i alone decides."""
-        return stream_keys(self._secret, texts, counts)
+        return stream_keys(self.secret, texts, counts)
 
     def variants(self, texts: Texts, keys: Sequence[int], k: int, replicates: int) -> Texts:
         """For defence methods: the variants of all texts in a row, not yet made into strings."""

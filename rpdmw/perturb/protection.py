@@ -1,12 +1,34 @@
 """Words and patterns that must never change."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from rpdmw.errors import Error
 from rpdmw.hooks import listed
 
 Protected = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+
+BRANCHING_LETTERS = 4
+
+
+def _any_of(phrases: Iterable[str], depth: int) -> str:
+    """A pattern for the longest of `phrases`. It branches on their first `depth` letters, so that
+    a long list costs little more than a short one."""
+    if not depth:
+        return "|".join(map(_literal, sorted(phrases, key=len, reverse=True)))
+    rests = defaultdict(list)
+    for phrase in phrases:
+        first = phrase[:1]
+        rests[first.lower() if len(first.lower()) == 1 else first].append(phrase[1:])
+    return "|".join(
+        first and f"{_literal(first)}(?:{_any_of(rests[first], depth - 1)})"
+        for first in sorted(rests, reverse=True)  # the empty rest comes last
+    )
+
+
+def _literal(phrase: str) -> str:
+    return re.escape(phrase).replace("\\ ", r"\s+").replace("'", "['’]")
 
 
 class Protection:
@@ -19,10 +41,10 @@ class Protection:
         for pattern in self.patterns:
             if not isinstance(getattr(pattern, "pattern", None), str):
                 raise Error(f"protect takes strings and compiled patterns, not {pattern!r}.")
-        longest_first = sorted(filter(str.strip, phrases), key=len, reverse=True)
+        spaced = {" ".join(phrase.replace("’", "'").split()) for phrase in phrases} - {""}
         self._phrases: re.Pattern[str] | None = None
-        if longest_first:
-            choices = "|".join(r"\s+".join(map(re.escape, p.split())) for p in longest_first)
+        if spaced:
+            choices = _any_of(spaced, BRANCHING_LETTERS)
             # In a look-ahead, so that phrases which overlap are all found.
             self._phrases = re.compile(rf"(?<!\w)(?=({choices})(?!\w))", re.IGNORECASE)
 

@@ -3,13 +3,15 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 
 from rpdmw.errors import Error
 from rpdmw.hooks import Registered, call_plugin
-from rpdmw.perturb.word_tables import Replacements
+from rpdmw.perturb.word_tables import Replacements, word_key
 
 Dictionary = str | PathLike[str] | Iterable[str] | Mapping[str, float]
 Synonyms = str | PathLike[str] | Replacements
@@ -17,7 +19,12 @@ Synonyms = str | PathLike[str] | Replacements
 # Words without counts rank as moderately common ones do: 10 uses in a million words.
 USER_WORD_ZIPF = 4.0
 COMMONEST_ZIPF = 7.5
-DICTIONARY_LINE = re.compile(r'"?([^\s,;/"]+)"?(?:/\S*)?(?:[\s,;]+"?(\d+)"?)?[\s,;]*')
+# A count such as 1.200 is refused: its point may mark thousands.
+COUNT = r"\d{1,20}(?!\.\d{3}\b)(?:\.\d+)?(?:[eE][-+]?\d{1,2})?"
+DICTIONARY_LINE = re.compile(rf'"?([^\s,;"<>`]+)"?(?:[\s,;]+"?({COUNT})"?)?[\s,;]*')
+HUNSPELL_WORD = re.compile(r"[^\s/#]+")
+HEADER = re.compile(r'sep=.|"?(word|term)s?"?[\s,;]+"?(count|freq|synonym|replacement).*', re.I)
+COMMENT = re.compile(r"#(?!\|\d)|[\s,;]*$")  # "#|1" is a headword in MyThes
 MYTHES_HEADWORD = re.compile(r"([^|]*)\|\d+")
 MYTHES_NOTE = re.compile(r"\s*\([^)]*\)\s*")
 # MyThes lists these beside true synonyms.
@@ -31,8 +38,10 @@ def _lines(path: str | PathLike[str]) -> list[tuple[int, str]]:
         raise Error(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from error
-    numbered = enumerate((line.strip() for line in text.splitlines()), 1)
-    lines = [(number, line) for number, line in numbered if line.strip(",;") and line[0] != "#"]
+    numbered = enumerate(unicodedata.normalize("NFC", text).split("\n"), 1)
+    lines = [(number, line.rstrip()) for number, line in numbered if not COMMENT.match(line)]
+    while lines and HEADER.fullmatch(lines[0][1]):
+        del lines[0]
     if not lines:
         raise Error(f"{path} holds no words.")
     return lines
@@ -42,23 +51,33 @@ def read_dictionary(source: Dictionary) -> dict[str, float]:
     """Lower-case words with their Zipf frequencies. A file has a word [and count] a line."""
     pairs: list[tuple[str, float]] = []
     if isinstance(source, str | PathLike):
-        for number, line in _lines(source):
-            if not (match := DICTIONARY_LINE.fullmatch(line)):
-                raise Error(
-                    f"{source}, line {number}: expected a word and at most a count: {line!r}"
-                )
-            pairs.append((match[1], int(match[2] or 0)))
+        pairs = _read_counts(source)
     elif isinstance(source, Iterable):
         pairs = list(source.items()) if isinstance(source, Mapping) else [(w, 0) for w in source]
-    if not pairs or not all(isinstance(w, str) and isinstance(n, int | float) for w, n in pairs):
+    if not pairs or not all(
+        isinstance(word, str) and isinstance(count, int | float | Real) and 0 <= count < math.inf
+        for word, count in pairs
+    ):
         raise Error("A dictionary is a file, some words, or a mapping from words to counts.")
     commonest = max(count for _, count in pairs)
     return {
-        word.lower(): max(1, COMMONEST_ZIPF + math.log10(count / commonest))
+        word_key(word): max(1, COMMONEST_ZIPF + math.log10(count / commonest))
         if count > 0
         else USER_WORD_ZIPF
-        for word, count in sorted(pairs, key=lambda pair: pair[1])
+        for word, count in sorted(pairs, key=lambda pair: pair[::-1])
     }
+
+
+def _read_counts(path: str | PathLike[str]) -> list[tuple[str, float]]:
+    lines = _lines(path)
+    if lines[0][1].isdecimal():  # Hunspell: how many words, then each with its flags
+        return [(found[0], 0) for _, line in lines[1:] if (found := HUNSPELL_WORD.match(line))]
+    pairs = []
+    for number, line in lines:
+        if not (match := DICTIONARY_LINE.fullmatch(line.lstrip())):
+            raise Error(f"{path}, line {number}: expected a word and at most a count: {line!r:.80}")
+        pairs.append((match[1], float(match[2] or 0)))
+    return pairs
 
 
 def declared_words(entries: Iterable[Registered]) -> dict[str, float]:
@@ -82,12 +101,15 @@ def read_synonyms(source: Synonyms) -> Replacements:
     separator = max("\t;,", key=lambda mark: sum(mark in line for _, line in lines))
     table: dict[str, list[str]] = {}
     for number, line in lines:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise Error(f"{source}, line {number}: {error}.") from error
         word, *synonyms = [cell.strip() for cell in cells if cell.strip()] or [""]
         if not synonyms:
             raise Error(
                 f"{source}, line {number}: expected a word and its synonyms, "
-                f"parted by tabs, commas or semicolons: {line!r}"
+                f"parted by tabs, commas or semicolons: {line!r:.80}"
             )
         table.setdefault(word, []).extend(synonyms)
     return table

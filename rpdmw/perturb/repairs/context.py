@@ -33,13 +33,14 @@ def looks_foreign(suspect: Suspect, language: Language, nearby_only: bool) -> bo
     A short foreign quotation shows only in its own clause, which `nearby_only` judges as well.
     """
     before, after = suspect.before, suspect.after
-    if _outweighs_english(f"{before} {after}", language):
+    if outweighs_english(f"{before} {after}", language):
         return True
     clause = f"{CLAUSE_BREAK.split(before[-30:])[-1]} {CLAUSE_BREAK.split(after[:30])[0]}"
-    return nearby_only and _outweighs_english(clause, language)
+    return nearby_only and outweighs_english(clause, language)
 
 
-def _outweighs_english(passage: str, language: Language) -> bool:
+def outweighs_english(passage: str, language: Language, odds: float = 2) -> bool:
+    """Whether foreign-looking words, counted `odds` times, match the English ones in number."""
     foreign = english = 0.0
     for word in WORD.findall(passage):
         lower = word.lower()
@@ -53,7 +54,7 @@ def _outweighs_english(passage: str, language: Language) -> bool:
         elif zipf <= 0 and len(word) > 2 and not word[0].isupper():
             # An attack's typos are one slip from a common word; foreign words seldom are.
             foreign += not word.isascii() or not _near_common_word(lower, language)
-    return foreign > 0 and 2 * foreign >= english
+    return foreign > 0 and odds * foreign >= english
 
 
 def _near_common_word(word: str, language: Language) -> bool:

@@ -68,11 +68,15 @@ class SplitWords(Step):
     def _gain(self, left: str, right: str) -> float:
         """How much likelier the two are as one word, in powers of ten; at most 0 to leave them."""
         joined = self.zipf(left + right)
-        if joined < 2 or not right.islower() or (left.isupper() and not self.bold):
+        if (
+            joined < (0.1 if self.bold else 2)
+            or not right.islower()
+            or (left.isupper() and not self.bold)
+        ):
             return 0
         rarer, commoner = sorted((self.zipf(left), self.zipf(right)))
         if self.bold:
-            return joined - max(rarer, 1) - (commoner > 5.5) - 0.5
+            return joined - max(rarer, 1) - (commoner > 5.5 and rarer >= 0) - 0.5
         if rarer < 0:
             return joined - 2
         if {left.lower(), right} <= self.language.model_words:

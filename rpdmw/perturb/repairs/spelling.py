@@ -14,6 +14,7 @@ PREFIXES = ("un", "non", "re", "pre", "post", "sub", "de", "peri", "intra", "int
 SUFFIXES = ("s", "es", "d", "ed", "ly", "al", "ic", "ing", "ness", "able", "ized", "less")
 CONTRACTED = ("n't", "'s", "'re", "'ve", "'ll")
 LATIN_ENDING = re.compile(r"\w{4}[aio]$")
+CLEAR_LEAD = 2.0
 CACHED_WORDS = 1 << 15
 CHEAP_SLIP = 2.3  # a doubled, swapped or missing letter
 # By length: the least Zipf frequency minus slip cost that makes a word a typo. Short strings are
@@ -64,9 +65,9 @@ class Spelling(Step):
         for contraction in (f"{word[:-1]}'{word[-1]}", f"{word[:-2]}'{word[-2:]}"):
             if contraction.endswith(CONTRACTED) and self._is_contraction(contraction):
                 return contraction
-        candidates = self.language.speller.candidates(word, 1)
+        candidates = self.language.speller.candidates(word, edits := 1)
         if not candidates and len(word) >= LEAST_LENGTH_FOR_TWO_SLIPS:
-            candidates = self.language.speller.candidates(word, 2)
+            candidates = self.language.speller.candidates(word, edits := 2)
         if word.endswith("'t"):
             candidates = {c: found for c, found in candidates.items() if c.endswith("'t")}
         if not candidates:
@@ -74,7 +75,10 @@ class Spelling(Step):
         best = max(sorted(candidates), key=lambda c: candidates[c][0] - candidates[c][1])
         zipf, cost = candidates[best]
         if self.bold:
-            return best if zipf - cost > -3 else None
+            # Between near-equal corrections only the context can choose, as `Readings` does.
+            rivals = (z - c for other, (z, c) in candidates.items() if other != best)
+            is_open = edits == 1 and max(rivals, default=-9) > zipf - cost - CLEAR_LEAD
+            return best if zipf - cost > -3 and not is_open else None
         if capitalised and (cost > CHEAP_SLIP or zipf < 4 or len(word) < 6 or word[:-1] == best):
             return None
         if LATIN_ENDING.search(word) and best.startswith(word[:-1]):  # parametria, immuno

@@ -7,10 +7,11 @@ from rpdmw._fast import suspects as finders
 from rpdmw._fast.edits import cased_like
 from rpdmw.hooks import Registered, call_for_words, call_plugin, plugin_error
 from rpdmw.perturb.language import Language
-from rpdmw.perturb.perturbations import WordTable
-from rpdmw.perturb.word_tables import weighted
+from rpdmw.perturb.perturbations import CharacterTable, WordTable
+from rpdmw.perturb.word_tables import weighted, word_key
 
 CONTEXT = 100  # characters on each side; bounded, so that time stays linear in the text
+SHORTEST_WORD = 4  # a shorter string is near some word by chance
 LONGEST_WORD = 40
 Places = list[tuple[int, int, int]]
 
@@ -63,20 +64,47 @@ class FunctionStep(Step):
         return call_for_words(self.entry, self.entry.value, list(suspects))
 
 
-class TableStep(Step):
+class WordTableStep(Step):
     """Replaces every word that is a key of the table by its heaviest replacement."""
 
     def __init__(self, language: Language, bold: bool, table: WordTable) -> None:
         super().__init__(language, bold)
-        options = {key: weighted(key, value) for key, value in table.replacements.items()}
-        self.table = {key.lower(): max(o, key=o.__getitem__) for key, o in options.items() if o}
+        swap = table.compile(language)
+        options = {word_key(key): swap.options(key) for key in table.replacements}
+        self.table = {key: max(o, key=o.__getitem__) for key, o in options.items() if o}
 
     def find(self, texts: list[str]) -> Places:
-        return finders.Words(not self.bold)(texts)
+        return [
+            (row, start, end)
+            for row, start, end in finders.Words(not self.bold)(texts)
+            if word_key(texts[row][start:end]) in self.table
+        ]
 
     def fix_one(self, suspect: Suspect) -> str | None:
-        replacement = self.table.get(suspect.word.lower())
-        return replacement and cased_like(replacement, suspect.word)
+        return cased_like(self.table[word_key(suspect.word)], suspect.word)
+
+
+class CharacterTableStep(Step):
+    """Corrects an unknown word that one replacement from the table makes a known one."""
+
+    def __init__(self, language: Language, bold: bool, table: CharacterTable) -> None:
+        super().__init__(language, bold)
+        table.compile(language)  # for its checks
+        self.table = {key: weighted(key, new) for key, new in table.replacements.items() if key}
+        self.sizes = sorted(set(map(len, self.table)))
+
+    def fix_one(self, suspect: Suspect) -> str | None:
+        word = suspect.word
+        if not SHORTEST_WORD <= len(word) <= LONGEST_WORD:
+            return None
+        readings = (
+            word[:at] + new + word[at + size :]
+            for size in self.sizes
+            for at in range(len(word) - size + 1)
+            for new in self.table.get(word[at : at + size], ())
+        )
+        best = max(readings, key=self.zipf, default=word)
+        return best if self.zipf(best) > 0 else None
 
 
 def compile_step(entry: Registered, language: Language, bold: bool) -> Step:
@@ -84,7 +112,9 @@ def compile_step(entry: Registered, language: Language, bold: bool) -> Step:
     if isinstance(value, type) and issubclass(value, Step):
         return value(language, bold)
     if isinstance(value, WordTable):
-        return call_plugin(entry, TableStep, language, bold, value)
+        return call_plugin(entry, WordTableStep, language, bold, value)
+    if isinstance(value, CharacterTable):
+        return call_plugin(entry, CharacterTableStep, language, bold, value)
     if callable(value):
         return FunctionStep(language, bold, entry)
-    raise plugin_error(entry, f"is a {type(value).__name__}, not a word table or a function.")
+    raise plugin_error(entry, f"is a {type(value).__name__}, not a table or a function.")

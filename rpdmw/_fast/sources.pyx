@@ -1,0 +1,110 @@
+"""For a word, the words that an attacker may have turned into it, with their odds."""
+
+cimport cython
+from libc.math cimport log10
+
+from rpdmw._fast.lexicon cimport find_lowered
+from rpdmw._fast.text cimport Texts, as_texts, char_at, is_alpha, width
+
+cdef enum:
+    MODEL_KNOWS = 1
+    FIXED = 2
+
+# Context can make up this much, so a source further behind the word as written is left out.
+cdef float HOPELESS = 3.0
+# One of a word's few swaps and omissions, against one of its many wrong or extra letters.
+cdef float CHEAP_SLIP = 1.3, COSTLY_SLIP = 2.6
+
+
+@cython.final
+cdef class SourceMemo:
+    def __cinit__(self):
+        self.words = WordMap((), True)
+        self.starts.push_back(0)
+
+
+cdef bint is_plain(View word) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    while at < word.size and is_alpha(char_at(word, at)):
+        at += width(word.data[at])
+    return at == word.size and word.size > 1
+
+
+@cython.final
+cdef class Sources:
+    def __cinit__(
+        self, Speller speller not None, WordSwap synonyms not None, model_words, fixed,
+        Channel channel,
+    ):
+        """`fixed` words are never read as others, nor others as them."""
+        cdef Texts words
+        cdef View word
+        cdef int32_t number
+        self.speller, self.synonyms, self.channel = speller, synonyms, channel
+        speller.prepare(1)
+        self.roles.resize(speller.lexicon.zipfs.size())
+        for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed)):
+            words = as_texts(group)
+            for word in words.views:
+                number = speller.lexicon.words.find(word)
+                if number >= 0:
+                    self.roles[number] |= <uint8_t>role
+
+    cdef int find(self, View word, int32_t number, SourceMemo memo, Span* found) except -1 nogil:
+        """Count the word's sources, itself first, and say where they are in `memo.sources`."""
+        cdef float zipf = self.channel.unknown_zipf
+        cdef size_t seen
+        if number >= 0:
+            zipf = max(self.speller.lexicon.zipfs[number], 1.5)
+            if zipf >= self.channel.trusted_zipf or self.roles[number] & FIXED:
+                return 0
+            if self.roles[number] & MODEL_KNOWS:
+                zipf = max(zipf, self.channel.model_word_zipf)
+        seen = memo.words.add(word)
+        if seen + 1 == memo.starts.size():
+            memo.sources.push_back(Source(number, zipf))
+            if is_plain(word):
+                self.add_synonyms(word, zipf - HOPELESS, memo)
+                self.add_typos(word, number, zipf - HOPELESS, memo)
+            memo.starts.push_back(memo.sources.size())
+        found[0] = Span(memo.starts[seen], memo.starts[seen + 1])
+        return found.end - found.start
+
+    cdef int add_synonyms(self, View word, float least, SourceMemo memo) except -1 nogil:
+        cdef int32_t number, theirs, own = find_lowered(self.synonyms.keys, word)
+        cdef size_t i, choices
+        cdef float odds
+        if own < 0:
+            return 0
+        for i in range(self.synonyms.starts[own], self.synonyms.starts[own + 1]):
+            number = find_lowered(self.speller.lexicon.words, self.synonyms.replacements[i])
+            if number < 0 or self.roles[number] & FIXED:
+                continue
+            odds = self.speller.lexicon.zipfs[number] + self.channel.synonym
+            if odds < least:
+                continue
+            # The more synonyms the source has, the less likely it became this one.
+            theirs, choices = find_lowered(self.synonyms.keys, self.synonyms.replacements[i]), 2
+            if theirs >= 0:
+                choices = max(2, self.synonyms.starts[theirs + 1] - self.synonyms.starts[theirs])
+            memo.sources.push_back(Source(number, odds - log10(choices)))
+        return 0
+
+    cdef int add_typos(self, View word, int32_t own, float least, SourceMemo memo) except -1 nogil:
+        cdef float zipf, odds, own_zipf = self.speller.lexicon.zipfs[own] if own >= 0 else 0
+        cdef Candidate found
+        cdef Py_ssize_t size
+        cdef size_t i
+        memo.candidates.clear()
+        self.speller.search(word, 1, &memo.candidates)
+        for i in range(memo.candidates.size()):
+            found = memo.candidates[i]
+            zipf = self.speller.lexicon.zipfs[found.number]
+            size = self.speller.lexicon.words.word(found.number).size
+            if zipf <= own_zipf or size < 3 or own >= 0 and self.roles[found.number] & FIXED:
+                continue
+            odds = zipf + self.channel.typo
+            odds -= CHEAP_SLIP if found.cost < 2.4 or size > word.size else COSTLY_SLIP
+            if odds >= least:
+                memo.sources.push_back(Source(found.number, odds))
+        return 0

@@ -1,0 +1,60 @@
+"""What a text may have said before an attacker swapped in synonyms and typos."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from rpdmw._fast.pairs import WordPairs
+from rpdmw._fast.reader import Reader
+from rpdmw._fast.sources import Sources
+from rpdmw.perturb.language import Language, symspell_file
+from rpdmw.perturb.protection import Protection
+from rpdmw.perturb.repairs.context import outweighs_english
+
+# Odds in powers of ten, and frequencies on the Zipf scale.
+CHANNEL = {
+    "synonym": -1.0,  # that a word was swapped for a synonym
+    "typo": -0.5,  # that it was mistyped
+    "trusted_zipf": 5.5,  # words this common are taken as written
+    "model_word_zipf": 3.0,  # a word that the model knows counts as at least this common
+    "unknown_zipf": -1.0,
+}
+NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
+PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
+LANGUAGE_SAMPLE_WORDS = 24
+
+
+class Readings:
+    """Texts in another language than the dictionary's are left as they are."""
+
+    def __init__(self, language: Language, protection: Protection) -> None:
+        self.language, self.protection = language, protection
+
+    @cached_property
+    def _reader(self) -> Reader:
+        language = self.language
+        sources = Sources(
+            language.speller, language.synonyms, language.model_words, NEGATIONS, CHANNEL
+        )
+        pairs = symspell_file("frequency_bigramdictionary_en_243_342.txt")
+        return Reader(sources, WordPairs(language.lexicon, pairs, PAIRS_TOTAL))
+
+    def likeliest(self, texts: Sequence[str]) -> list[str]:
+        return list(self._reader.likeliest(texts, self._untouchable(texts)))
+
+    def sample(
+        self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
+    ) -> list[list[str]]:
+        drawn = self._reader.sample(texts, secret, samples, suspicion, self._untouchable(texts))
+        return drawn.groups(len(samples))
+
+    def _untouchable(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        return [[(0, len(t))] if self._is_foreign(t) else self.protection.spans(t) for t in texts]
+
+    def _is_foreign(self, text: str) -> bool:
+        # From all over the text, so that a foreign preface does not switch the defence off.
+        words = text.split()
+        sample = words[:: 1 + len(words) // LANGUAGE_SAMPLE_WORDS]
+        return outweighs_english(" ".join(sample), self.language, odds=1)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_reader"}
