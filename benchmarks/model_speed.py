@@ -1,7 +1,8 @@
-"""The sentiment model alone: python -m benchmarks.model_speed [speed] [gate]"""
+"""The sentiment model alone: python -m benchmarks.model_speed [speed] [gate] [windows]"""
 
 import argparse
 import itertools
+import random
 from collections.abc import Callable
 from functools import partial
 
@@ -100,12 +101,45 @@ def gate(device: str, scale: float) -> None:
     print_table(("Set", "rows", *header), body)
 
 
+def windows(device: str, scale: float) -> None:
+    """Accuracy on reviews that are past the model's limit, by their nature or by padding."""
+    model, reviews = load_model("sentiment", device=device), rows("imdb/test")
+    long = [row for row in reviews if len(row["text"]) > 2600][: int(200 * scale)]
+    short = [row for row in reviews if len(row["text"]) < 700][: int(60 * scale)]
+    places = ("bank", "bridge", "library", "market", "museum", "park", "school", "station")
+    facts = [
+        f"The {place} is {relation} the {other}. "
+        for place, other in itertools.permutations(places, 2)
+        for relation in ("near", "behind", "opposite")
+    ]
+    random.Random(0).shuffle(facts)
+    cases = {
+        "long reviews": (long, "", ""),
+        "short reviews": (short, "", ""),
+        "the same, after one sentence 200 times": (short, facts[0] * 200, ""),
+        "the same, amid 168 different sentences": (
+            short,
+            "".join(facts[:90]),
+            " ".join(facts[90:]),
+        ),
+    }
+    body = []
+    for name, (examples, before, after) in cases.items():
+        texts = [f"{before}{row['text']} {after}" for row in examples]
+        truth = [model.labels.index(row["label"].upper()) for row in examples]
+        answers = (
+            model.probabilities(texts, whole=whole).argmax(axis=1) for whole in (False, True)
+        )
+        body.append((name, len(texts), *(f"{np.mean(labels == truth):.0%}" for labels in answers)))
+    print_table(("IMDB", "rows", "truncated", "in windows"), body)
+
+
 def _fastest(run: Callable[[], object], rounds: int = 2) -> float:
     return min(race({"": run}, rounds=1)[""] for _ in range(rounds))
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, gate)}
+    parts = {part.__name__: part for part in (speed, gate, windows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), default=list(parts))
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))

@@ -9,7 +9,7 @@ from rpdmw.cli import options
 from rpdmw.defense import methods
 from rpdmw.errors import Error
 from rpdmw.evaluation import latency, latency_results
-from rpdmw.hooks import Registry
+from rpdmw.hooks import Registry, listed
 from rpdmw.models.tokenizer import sample_texts
 from rpdmw.tables import atomic_file, open_table, to_json
 
@@ -70,19 +70,21 @@ def _measure(args: Namespace) -> latency.Run:
     enough = max(args.count, *args.batch_size or [DEFAULT_BATCH]) + latency.WARM_UP_TEXTS
     texts = _read(args, enough, max(args.words or [0])) if args.input else sample_texts()
     with_batches = not args.budget_ms and not args.words and len(texts) > DEFAULT_BATCH
+    settings = getattr(args, "settings", {})
     installed = Registry("methods", methods).entries
     ladder = [name for name in latency_results.WEAKEST_FIRST if name in installed]
     return latency.bench(
         texts,
-        methods=args.method or (ladder if args.budget_ms else ["none", "shield"]),
+        methods=listed(args.method or ()) or (ladder if args.budget_ms else ["none", "shield"]),
         batch_sizes=args.batch_size or ([1, DEFAULT_BATCH] if with_batches else [1]),
         words=words,
-        devices=args.device or ["auto"],
+        devices=listed(args.device or "auto"),
         count=args.count,
         rounds=args.rounds,
         model=args.model,
         seed=args.seed,
         precision=args.precision,
+        **{name: value for name, value in settings.items() if name not in options.DEFENSE},
     )
 
 

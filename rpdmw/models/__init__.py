@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rpdmw.errors import Error, unknown
-from rpdmw.models import adapters
+from rpdmw.models import adapters, loaders
 from rpdmw.models.cache import cached_export, locate
 from rpdmw.models.classifier import Classifier
-from rpdmw.models.folder import is_model_folder, read_manifest
+from rpdmw.models.folder import damaged, is_model_folder, read_manifest
 
 __all__ = ["Classifier", "export_model", "load_model"]
 
@@ -31,11 +31,9 @@ def load_model(
     if device not in ("auto", "cpu") and not (kind == "cuda" and (not colon or index.isdecimal())):
         raise unknown("device", device, ["auto", "cpu", "cuda", "cuda:N"])
     names = None if labels is None else adapters.checked_labels(labels)
-    if isinstance(model, str) and model.startswith(("http://", "https://")):
-        from rpdmw.models.remote import RemoteModel
-
-        model = RemoteModel(model, names)
-    if isinstance(model, str | os.PathLike):
+    if loaders.names_a_loader(model):
+        classifier = loaders.load(loaders.ModelRequest(model, names, device, precision), load_model)
+    elif isinstance(model, str | os.PathLike):
         classifier = _open(locate(model), device, precision)
     else:
         classifier = _adapt(model, names)
@@ -70,7 +68,10 @@ def _open(source: str | Path, device: str, precision: str) -> Any:
     from rpdmw.models import onnx_folder
 
     reopen = partial(_open, source, device, precision)
-    return onnx_folder.load(folder, manifest, device, precision, reopen)
+    try:
+        return onnx_folder.load(folder, manifest, device, precision, reopen)
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, f"its files do not fit together ({error!r})") from error
 
 
 def _adapt(model: Any, labels: tuple[str, ...] | None) -> Classifier:

@@ -21,8 +21,9 @@ from rpdmw.models.transformer import Logits
 Floats = NDArray[np.float32]
 
 MOST_ROWS = 192  # of one product, so that its inputs stay in the core's cache
-LEAST_ROWS = 12  # that are worth another thread
+LEAST_ROWS = 24  # that are worth another thread
 TILE_ROWS = 6
+DTYPES = {"<f4": np.float32, "|i1": np.int8}
 
 
 class Int8Runner:
@@ -33,7 +34,7 @@ class Int8Runner:
 
         def restore(entry: dict[str, Any]) -> Any:
             if "offset" in entry:
-                return np.ndarray(buffer=stored, **entry)
+                return np.ndarray(entry["shape"], DTYPES[entry["dtype"]], stored, entry["offset"])
             return Linear(**entry) if "levels" in entry else SimpleNamespace(**entry)
 
         self._model = json.loads(index.read_bytes(), object_hook=restore)
@@ -47,8 +48,12 @@ class Int8Runner:
 
     def _logits(self, spread: Callable[..., Any], threads: int, windows: list[Ids]) -> Logits:
         model, inputs = self._model, pack(windows)
+
+        def normalise(rows: Floats, addends: Floats, norm: tuple[Floats, Floats]) -> None:
+            add_norm(rows, addends, *norm, model.epsilon)
+
         hidden = model.words[inputs["ids"]]
-        add_norm(hidden, model.positions[inputs["positions"]], *model.norm, model.epsilon)
+        normalise(hidden, model.positions[inputs["positions"]], model.norm)
         texts = np.stack([inputs["bounds"][:-1], inputs["bounds"][1:]], axis=1)
         spans = np.repeat(texts, np.diff(inputs["bounds"]), axis=0)
         keys_values, following = np.empty((2, len(hidden), 2 * hidden.shape[1]), np.float32)
@@ -59,8 +64,8 @@ class Int8Runner:
         def advance(layer: Any, next_layer: Any, rows: slice) -> None:
             own = hidden[rows]
             attended = attend(layer.query(own), keys_values, spans[rows], model.heads)
-            add_norm(own, layer.mix(attended), *layer.attention_norm, model.epsilon)
-            add_norm(own, layer.down(layer.up(own, gelu=True)), *layer.output_norm, model.epsilon)
+            normalise(own, layer.mix(attended), layer.attention_norm)
+            normalise(own, layer.down(layer.up(own, gelu=True)), layer.output_norm)
             if next_layer:
                 project(next_layer, rows)
 

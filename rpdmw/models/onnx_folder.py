@@ -30,7 +30,7 @@ def load(
     precision: str,
     reopen: Callable[[], TransformerClassifier],
 ) -> TransformerClassifier:
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
     windower = Windower(tokenizer, manifest.settings["max_tokens"])
     classifier = partial(TransformerClassifier, manifest.labels, windower=windower, reopen=reopen)
 

@@ -72,6 +72,6 @@ def _options(threads: int) -> onnxruntime.SessionOptions:
     options.log_severity_level = 3
     # Every batch has its own shape, so a plan for each would only grow.
     options.enable_mem_pattern = False
-    # Threads that spin after a run take the cores from whatever prepares the next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Threads that spin while they wait double the time when another process holds a core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options

@@ -19,6 +19,8 @@ Ids = NDArray[np.int32]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD_MARKS = ("Ġ", "▁")  # how byte-level and SentencePiece vocabularies start a word
 REPEAT_TOKENS = 16
+# In a window of the model's full length, padding drowns the content that shares it.
+WINDOW_TOKENS = 96
 
 
 def sample_texts() -> list[str]:
@@ -36,7 +38,7 @@ def without_repeats(ids: Ids) -> Ids:
 
 
 class Windower:
-    """Cuts each text into the fewest equal, overlapping windows of at most `max_tokens`."""
+    """Keeps whole each text that fits `max_tokens`, and cuts others into overlapping windows."""
 
     def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
         self._tokenizer = tokenizer
@@ -51,7 +53,6 @@ class Windower:
         ids = np.array(example.ids, np.int32)
         self._prefix, self._suffix = ids[: content[0]], ids[content[-1] + 1 :]
         self._width = max_tokens - len(self._prefix) - len(self._suffix)
-        self._overlap = self._width // 16
 
     def windows(self, texts: Texts, whole: bool) -> tuple[list[Ids], NDArray[np.intp]]:
         """The windows of all texts, with special tokens, and the bounds of each text's run."""
@@ -69,10 +70,12 @@ class Windower:
             ids = without_repeats(ids)
         if len(ids) <= self._width:
             return [ids]
-        span = len(ids) - self._overlap
-        count = -(-span // (self._width - self._overlap))
+        size = min(self._width, WINDOW_TOKENS)
+        overlap = size // 6
+        span = len(ids) - overlap
+        count = -(-span // (size - overlap))
         starts = [span * index // count for index in range(count + 1)]
-        return [ids[start : end + self._overlap] for start, end in itertools.pairwise(starts)]
+        return [ids[start : end + overlap] for start, end in itertools.pairwise(starts)]
 
     def _encode_wordpiece(self, texts: Texts) -> list[Ids]:
         ids, offsets = self._wordpiece.encode(texts)

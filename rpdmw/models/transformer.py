@@ -19,6 +19,8 @@ Runner = Callable[[list[Ids]], Logits]  # one row a window
 SHARD_BYTES = 1 << 20
 # Rounding to int8 moves the gap between the two best logits, but seldom by this much.
 CLOSE_CALL = 1.0
+# A long text is decided by its most confident windows, which rounding moves far less.
+CLOSE_CALL_OF_WINDOWS = 0.125
 
 
 @dataclass(eq=False)
@@ -55,9 +57,10 @@ class TransformerClassifier:
         pooled = pool(logits, bounds)
         if self.run_exactly:
             ranked = np.sort(pooled, axis=1)
+            close = np.where(np.diff(bounds) > 1, CLOSE_CALL_OF_WINDOWS, CLOSE_CALL)
             deciding = [
                 bounds[text] + window
-                for text in np.flatnonzero(ranked[:, -1] - ranked[:, -2] < CLOSE_CALL)
+                for text in np.flatnonzero(ranked[:, -1] - ranked[:, -2] < close)
                 for window in set(logits[bounds[text] : bounds[text + 1]].argmax(axis=0))
             ]
             if deciding:

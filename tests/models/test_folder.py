@@ -56,6 +56,15 @@ def test_foreign_manifest_is_refused(folder, content):
         load_model(folder)
 
 
+@pytest.mark.parametrize("name", ["tokenizer.json", "cpu-fp32.onnx"])
+def test_nonsense_under_a_valid_checksum_is_refused(folder, name):
+    manifest = read_manifest(folder)
+    (folder / name).write_text("{}")
+    write_manifest(folder, manifest.kind, manifest.labels, manifest.settings)
+    with pytest.raises(Error, match="my-model"):
+        load_model(folder, device="cpu")
+
+
 def test_full_disk_leaves_the_old_model(folder):
     with pytest.raises(Error, match="No space"), writing(folder, force=True) as draft:
         (draft / "half").write_text("of a model")

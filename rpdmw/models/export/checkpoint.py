@@ -106,6 +106,6 @@ def _byte_pairs(folder: Path, settings: dict[str, Any]) -> Tokenizer:
     )
     tokenizer = Tokenizer.from_str(pairs.to_str())
     tokenizer.add_special_tokens(["<s>", "</s>", "<pad>", "<unk>", "<mask>"])
-    end, start = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
+    end, start = ((token, tokenizer.get_vocab()[token]) for token in ("</s>", "<s>"))
     tokenizer.post_processor = processors.RobertaProcessing(end, start)
     return tokenizer
