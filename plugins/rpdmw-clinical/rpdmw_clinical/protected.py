@@ -1,0 +1,40 @@
+"""What no edit may touch: stages, doses and sizes, laterality and negation."""
+
+import re
+
+# OCR reads the 0 of pN0 as an O.
+_TNM = r"(?:T(?:[0-4XxO]|is|a)|N[0-3XxO]|M[01XxO])(?:[a-d][12]?|mic?)?"
+STAGES = re.compile(
+    rf"\b(?:(?:[ycpra]{{0,2}}{_TNM})+|y?p(?:TNM|[TNM])"
+    r"|(?i:(?:stage|grade|level|gleason|figo|fuhrman|clark)(?:['’]?s)?"
+    r"(?:[\s:.]{1,4}(?:score|pattern|stage|grade|level))?"
+    r"(?:[\s:.]{1,4}(?:[IV]{1,4}|\d{1,2})[a-c]?\d?(?![^\W_]))?))\b"
+)
+# A unit counts only after a number: "in", "cc" and "x" are common without one.
+AMOUNTS = re.compile(
+    r"\d[\s.-]{0,4}(?i:x|by|to|of|out of|in|inch(?:es)?|percent|units?|[mk]?g|gms?|l|m|u|cc|iu)\b"
+)
+UNITS = """
+    mg mcg µg μg ug ng kg ml dl cm mm µm μm gy cgy mci meq mmol gram grams milligram milligrams
+    microgram micrograms milliliter milliliters centimeter centimeters millimeter millimeters
+"""
+LATERALITY = """
+    left right lt rt bilateral bilaterally unilateral ipsilateral contralateral midline
+    lul lll rul rml rll luq llq ruq rlq
+"""
+NEGATION = """
+    no not non nor none neither never cannot without negative neg absent absence denies denied
+    free uninvolved unremarkable positive isn't wasn't aren't weren't doesn't don't didn't can't
+"""
+NEGATING_PHRASES = """
+    no evidence of, no evidence for, without evidence of, no sign of, no signs of, negative for,
+    positive for, free of, free from, clear of, absence of, rule out, ruled out, not identified,
+    not seen, not present, not involved, not detected, none identified, cannot be assessed
+"""
+
+PROTECTED = (
+    STAGES,
+    AMOUNTS,
+    *f"{UNITS} {LATERALITY} {NEGATION}".split(),
+    *NEGATING_PHRASES.split(","),
+)

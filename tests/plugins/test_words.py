@@ -1,0 +1,115 @@
+"""Tables, functions, protection, and a user's own word files."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rpdmw
+from rpdmw.cli import main
+from rpdmw.perturb.protection import Protection
+from rpdmw.perturb.word_files import read_dictionary, read_synonyms
+
+GERMAN_WORDS = Path("/usr/share/dict/ngerman")
+GERMAN_THESAURUS = Path("/usr/share/mythes/th_de_DE_v2.dat")
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        (tmp_path / "words").write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / "words"
+
+    return write
+
+
+def test_a_function_is_called_once_a_batch_with_draws_of_its_own():
+    calls = []
+
+    def number(sites):
+        calls.append(len(sites))
+        return [str(site.random()) for site in sites]
+
+    perturber = rpdmw.Perturber([number], seed=0)
+    together = perturber.perturb(["one two", "three"], k=1, replicates=4)
+    assert calls == [8]
+    assert len({variant for variants in together for variant in variants}) == 8
+    assert perturber.perturb(["three"], k=1, replicates=4) == together[1:]
+
+
+def test_tables_repair():
+    words = {"colour": {"hue": 1, "color": 2}, "ain’t": "is not"}
+    assert rpdmw.repair(["COLOUR ain't"], steps=words) == ["COLOR is not"]
+    letters = rpdmw.CharacterTable({"rn": "m"})
+    assert rpdmw.repair(["a rnodern barn, xrnx"], steps=[letters]) == ["a modern barn, xrnx"]
+
+
+PHRASE = st.lists(st.text("abA.-", min_size=1, max_size=3), min_size=1, max_size=3).map(" ".join)
+
+
+@given(st.lists(PHRASE, max_size=6), st.lists(PHRASE, max_size=4).map(" ".join))
+def test_protection_covers_exactly_the_phrases(phrases, text):
+    expected = {
+        at
+        for phrase in phrases
+        for match in re.finditer(rf"(?<!\w)(?=({re.escape(phrase)})(?!\w))", text, re.I)
+        for at in range(*match.span(1))
+    }
+    assert {at for span in Protection(phrases).spans(text) for at in range(*span)} == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Bär 1000\nschön 10\n",
+        "\ufeffword,count\r\n# mine\r\nBa\u0308r,1000.0\r\n,\r\nschön,1E+01\r\n",
+        'sep=;\n"Bär";"1000"\nschön\t10',
+    ],
+)
+def test_dictionaries_with_counts(file, content):
+    assert read_dictionary(file(content)) == {"bär": 7.5, "schön": 5.5}
+
+
+def test_a_hunspell_dictionary(file):
+    assert read_dictionary(file("2\n  a comment\nBär/NS po:noun\nschön")).keys() == {"bär", "schön"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "schön,hübsch,fein\n",
+        "Word;Synonym\r\nschön;hübsch\r\nschön; fein;\r\n",
+        "schön\thübsch\tfein",
+        "UTF-8\nschön|2\n-|hübsch (ugs.)|schön\n(adj)|fein|hässlich (antonym)\n#|1\n-|Raute\n",
+    ],
+)
+def test_synonym_files(file, content):
+    assert read_synonyms(file(content)) == {"schön": ["hübsch", "fein"]}
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "cause"),
+    [
+        (read_dictionary, "gut\nzwei Wörter", "line 2"),
+        (read_dictionary, "gut;1.200", "line 1"),
+        (read_dictionary, b"B\xe4r", "not UTF-8"),
+        (read_dictionary, "# nothing\n", "no words"),
+        (read_synonyms, "gut,fein\nallein", "line 2"),
+        pytest.param(read_synonyms, "gut," + "x" * 200_000, "line 1", id="long"),
+    ],
+)
+def test_a_bad_file_names_the_cause(file, read, content, cause):
+    with pytest.raises(rpdmw.Error, match=cause):
+        read(file(content))
+
+
+@pytest.mark.skipif(
+    not (GERMAN_WORDS.exists() and GERMAN_THESAURUS.exists()), reason="needs wngerman and mythes-de"
+)
+def test_german(capsys):
+    assert main(["repair", "--dictionary", str(GERMAN_WORDS), "Das war wirklcih großartg."]) == 0
+    assert capsys.readouterr().out == "Das war wirklich großartig.\n"
+    perturber = rpdmw.Perturber("synonym", seed=0, synonyms=GERMAN_THESAURUS)
+    assert "Rasch" in perturber.perturb(["Schnell"], k=1, replicates=2000)[0]
