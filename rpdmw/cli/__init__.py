@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from rpdmw.cli import config
 from rpdmw.errors import Error
 
 COMMANDS = {
@@ -20,6 +21,7 @@ COMMANDS = {
     "export": "write a self-contained model folder",
     "generate": "write adversarial examples for training",
     "train": "train or harden a model",
+    "federate": "train one CNN at several sites, without pooling their texts",
     "serve": "answer over HTTP, with a playground page",
     "bench": "measure latency and throughput",
     "plugins": "list plugins, or start a new one",
@@ -38,6 +40,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if argv and argv[0] == name:  # start-up is paid on every call, so import just this one
             module = importlib.import_module(f"rpdmw.cli.{name}")
             module.add_arguments(command)
+            config.add_arguments(command, name)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
     if args.version:
@@ -48,6 +51,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if not args.command:
         parser.print_help(sys.stderr)
         parser.exit(2)
+    config.apply(args, commands.choices[args.command], argv[1:])
     return args
 
 

@@ -1,15 +1,16 @@
 """`rpdmw evaluate`: score models on labelled files."""
 
 from argparse import ArgumentParser, Namespace
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rpdmw.cli import options, stream
+from rpdmw.cli import cluster, options, stream
 from rpdmw.errors import Error
 from rpdmw.evaluation.metrics import label_matcher, measure
-from rpdmw.tables import Row, open_table, to_json, write_rows
+from rpdmw.hooks import listed
+from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
 if TYPE_CHECKING:
@@ -17,33 +18,55 @@ if TYPE_CHECKING:
 
 
 class _Scored(NamedTuple):
-    truth: list[str]
-    predicted: list[str]
-    kinds: list[str]  # which `rpdmw generate` writes; empty for other rows
+    labels: tuple[str, ...]
+    method: str
+    # Rows by their true label, predicted label and the kind that `rpdmw generate` writes.
+    counts: Counter[tuple[str, str, str]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "input", required=True, action="extend", nargs="+")
     options.add(parser, "model", default=None, action="extend", nargs="+")
     options.add(parser, *options.DEFENSE[1:], *options.READING, *options.LABELS, *options.OUTPUT)
+    cluster.add_argument(parser)
     parser.add_argument("--report", metavar="FILE.html", help="write a page comparing the models")
 
 
-def _score(defense: "Defense", path: str, args: Namespace) -> _Scored:
-    scored = _Scored([], [], [])
+def _score(defense: "Defense", table: Table, args: Namespace) -> _Scored:
+    scored, truth = _Scored(defense.labels, defense.method, Counter()), deque[str]()
     match = label_matcher(defense.labels, args.label_map)
 
     def noting_labels(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
         for place, row, label in labelled:
-            scored.truth.append(match(f"{table.name}, {place}", label))
-            scored.kinds.append(str(row.get("kind") or ""))
+            truth.append(match(f"{table.name}, {place}", label))
             yield place, row
 
-    with open_table(path, **options.reading(args)) as table:
-        table.placed = noting_labels(table.labelled(table.placed, args.label_column))
-        for batch in stream.results(table, defense.predict):
-            scored.predicted.extend(prediction.label for _, prediction in batch)
+    table.placed = noting_labels(table.labelled(table.placed, args.label_column))
+    for batch in stream.results(table, defense.predict):
+        scored.counts.update((truth.popleft(), p.label, str(r.get("kind") or "")) for r, p in batch)
     return scored
+
+
+def _score_on_ray(path: str, args: Namespace) -> _Scored:
+    pieces = cluster.results(args, path, options.defense, lambda d, rows, _: _score(d, rows, args))
+    if (scored := next(pieces, None)) is None:
+        raise Error(f"{path} has no rows.")
+    for piece in pieces:
+        scored.counts.update(piece.counts)
+    return scored
+
+
+def _scores(args: Namespace) -> Iterator[tuple[str, str, _Scored]]:
+    with cluster.connection(args):
+        for model in listed(args.model or "sentiment"):
+            chosen = Namespace(**vars(args) | {"model": model})
+            if args.ray:
+                yield from ((model, path, _score_on_ray(path, chosen)) for path in args.input)
+                continue
+            defense = options.defense(chosen)
+            for path in args.input:
+                with open_table(path, **options.reading(args)) as table:
+                    yield model, path, _score(defense, table, args)
 
 
 def _write_report(path: str, results: dict[tuple[str, str], _Scored]) -> None:
@@ -54,7 +77,7 @@ def _write_report(path: str, results: dict[tuple[str, str], _Scored]) -> None:
     pairs = defaultdict(list)
     for (model, file), scored in results.items():
         name = short[file] if len(set(short.values())) == len(files) else file
-        for truth, predicted, kind in zip(*scored, strict=True):
+        for truth, predicted, kind in scored.counts.elements():
             pairs[model, f"{name}: {kind}" if kind else name].append((truth, predicted))
     write_report(path, [Outcome(*key, *zip(*rows, strict=True)) for key, rows in pairs.items()])
 
@@ -77,13 +100,12 @@ def run(args: Namespace) -> None:
         if path != "-" and not Path(path).exists():
             raise Error(f"Cannot read {path}: No such file or directory.")
     results, summaries = {}, []
-    for model in args.model or ["sentiment"]:
-        defense = options.defense(args, model=model)
-        for path in args.input:
-            scored = results[model, path] = _score(defense, path, args)
-            summary = measure(scored.truth, scored.predicted, defense.labels).summary()
-            summaries.append(summary | {"model": model, "method": defense.method, "input": path})
-            print((to_json if args.json else _describe)(summaries[-1]), flush=True)
+    for model, path, scored in _scores(args):
+        results[model, path] = scored
+        truth, predicted, _ = zip(*scored.counts, strict=True)
+        summary = measure(truth, predicted, scored.labels, scored.counts.values()).summary()
+        summaries.append(summary | {"model": model, "method": scored.method, "input": path})
+        print((to_json if args.json else _describe)(summaries[-1]), flush=True)
     if args.output:
         write_rows(args.output, [summaries], line=_describe)
     if args.report:

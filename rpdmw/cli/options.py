@@ -75,11 +75,8 @@ def defense(args: Namespace, **changes: Any) -> "Defense":
     from rpdmw.defense import Defense
 
     settings = {name: getattr(args, name, None) for name in (*DEFENSE, "abstain_below")} | changes
-    if str(settings["model"]).startswith(("http://", "https://")):
-        from rpdmw.models.remote import RemoteModel
-
-        settings["model"] = RemoteModel(str(settings["model"]))
-    return Defense(**{name: value for name, value in settings.items() if value is not None})
+    given = {name: value for name, value in settings.items() if value is not None}
+    return Defense(**getattr(args, "settings", {}) | given)
 
 
 def reading(args: Namespace) -> dict[str, Any]:

@@ -4,20 +4,20 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from operator import itemgetter
 
-from rpdmw.cli import options, stream
+from rpdmw.cli import cluster, config, options, stream
 from rpdmw.perturb import Perturber
-from rpdmw.tables import Row, to_json
+from rpdmw.tables import Row, Table, to_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     stream.add_arguments(parser)
+    cluster.add_argument(parser)
     options.add(parser, "seed")
     parser.add_argument(
         "--perturbations",
         type=options.names,
-        default="spell,synonym,drop",
         metavar="NAME,...",
-        help="default: %(default)s; `rpdmw plugins` lists them all",
+        help="default: spell,synonym,drop; `rpdmw plugins` lists them all",
     )
     parser.add_argument("-k", "--k", type=int, default=5, help="edits a variant (default: 5)")
     parser.add_argument(
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> None:
+def _vary(perturber: Perturber, table: Table, args: Namespace) -> None:
     def show(row: Row, variant: tuple[int, str]) -> None:
         if args.json:
             fields = {name: value(variant) for name, value in columns.items()}
@@ -37,13 +37,19 @@ def run(args: Namespace) -> None:
             stream.print_text(variant[1])
 
     columns = {"replicate": itemgetter(0), "perturbed_text": itemgetter(1)}
-    perturber = Perturber(args.perturbations, seed=args.seed, protect=args.protect)
     work = partial(perturber.perturb, k=args.k, replicates=args.replicates)
+    batches = (
+        [(row, variant) for row, variants in batch for variant in enumerate(variants)]
+        for batch in stream.results(table, work)
+    )
+    line = itemgetter("perturbed_text")
+    stream.deliver(args, table, batches, columns=columns, show=show, line=line)
+
+
+def run(args: Namespace) -> None:
+    if args.ray:
+        cluster.write_shards(args, config.perturber, _vary)
+        return
+    perturber = config.perturber(args)
     with stream.source(args) as table:
-        batches = (
-            [(row, variant) for row, variants in batch for variant in enumerate(variants)]
-            for batch in stream.results(table, work)
-        )
-        stream.deliver(
-            args, table, batches, columns=columns, show=show, line=itemgetter("perturbed_text")
-        )
+        _vary(perturber, table, args)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from rpdmw.cli import options, stream
+from rpdmw.cli import cluster, options, stream
 from rpdmw.cli.stream import printable
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, to_json
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     stream.add_arguments(parser)
+    cluster.add_argument(parser)
     options.add(parser, *options.DEFENSE, "abstain-below")
     parser.add_argument(
         "--signals", action="store_true", help="add the agreement and the repairs to --output"
@@ -53,9 +54,7 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
             print(flush=True)
 
 
-def run(args: Namespace) -> None:
-    if args.explain and args.output:
-        raise Error("--explain prints its result. To keep it, add --json and redirect the output.")
+def _classify(defense: "Defense", table: Table, args: Namespace) -> None:
     columns: dict[str, Callable[[Prediction], object]] = {
         "predicted_label": lambda p: None if p.abstained else p.label,
         "predicted_score": lambda p: p.score,
@@ -76,10 +75,19 @@ def run(args: Namespace) -> None:
         kept = [value for name, value in row.items() if name not in columns]
         return "\t".join("" if value is None else printable(str(value)) for value in added + kept)
 
+    batches = stream.results(table, defense.predict)
+    stream.deliver(args, table, batches, columns=columns, show=show, line=line)
+
+
+def run(args: Namespace) -> None:
+    if args.explain and args.output:
+        raise Error("--explain prints its result. To keep it, add --json and redirect the output.")
+    if args.ray:
+        cluster.write_shards(args, options.defense, _classify)
+        return
     with stream.source(args) as table:
         defense = options.defense(args)
         if args.explain:
             _explain(defense, table, args.json)
         else:
-            batches = stream.results(table, defense.predict)
-            stream.deliver(args, table, batches, columns=columns, show=show, line=line)
+            _classify(defense, table, args)

@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from rpdmw.cli import options, stream
-from rpdmw.perturb import Repairer
+from rpdmw.cli import config, options, stream
 from rpdmw.tables import Row, to_json
 
 
@@ -26,7 +25,7 @@ def run(args: Namespace) -> None:
         stream.deliver(
             args,
             table,
-            stream.results(table, Repairer(vocabulary=known).repair),
+            stream.results(table, config.repairer(args, known).repair),
             columns={"repaired_text": str},
             show=show,
             line=lambda row: row["repaired_text"],

@@ -105,12 +105,18 @@ class Metrics:
         }
 
 
-def measure(truth: Iterable[object], predicted: Iterable[str], labels: Sequence[str]) -> Metrics:
+def measure(
+    truth: Iterable[object],
+    predicted: Iterable[str],
+    labels: Sequence[str],
+    counts: Iterable[int] = (),  # of rows, where a pair stands for several
+) -> Metrics:
     """Score a model's `predicted` labels against `truth`, which `label_matcher` reads."""
     position = {label: index for index, label in enumerate(labels)}
     confusion = np.zeros((len(labels), len(labels)), dtype=np.int64)
+    repeats = iter(counts)
     for true, guess in zip(match_labels(truth, labels), predicted, strict=True):
-        confusion[position[true], position[guess]] += 1
+        confusion[position[true], position[guess]] += next(repeats, 1)
     if not confusion.any():
         raise Error("There are no rows to score.")
     return Metrics(tuple(labels), confusion)

@@ -1,5 +1,6 @@
 """Listening, worker processes and draining."""
 
+import asyncio
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -17,11 +18,13 @@ import uvicorn
 from rpdmw.defense import Defense
 from rpdmw.errors import Error
 from rpdmw.serving.app import create_app
+from rpdmw.serving.asgi import App, Message, Receive, Scope, Send
 from rpdmw.serving.guard import is_loopback
 from rpdmw.serving.monitor import SHARED_FOLDER
 from rpdmw.serving.settings import Settings
 
 _BACKLOG = 4096
+_LAST_CALL_SECONDS = 1
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
@@ -42,6 +45,27 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, app: App) -> None:
+        async def closing_at_the_end(scope: Scope, receive: Receive, send: Send) -> None:
+            async def marking(message: Message) -> None:
+                if self.should_exit and message["type"] == "http.response.start":
+                    message["headers"] = [*message["headers"], (b"connection", b"close")]
+                await send(message)
+
+            await app(scope, receive, marking)
+
+        config = uvicorn.Config(
+            closing_at_the_end,
+            backlog=_BACKLOG,
+            access_log=False,  # a query string may hold a text
+            log_level="warning",
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
+        )
+        super().__init__(config)
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn would raise the signal again afterwards, but a finished drain is a success.
         self.force_exit = self.should_exit and sig == signal.SIGINT
@@ -59,26 +83,16 @@ class _Server(uvicorn.Server):
             print(f"Serving on {url} (process {os.getpid()})", file=sys.stderr, flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # Stop accepting before the lame duck second, so that every connection gets its answer.
         for server in self.servers:
             server.close()
+        # uvicorn closes idle connections at once, though a request may be on its way over one.
+        await asyncio.sleep(_LAST_CALL_SECONDS)
         await super().shutdown(sockets)
 
 
 def _serve_here(defense: Defense, listener: socket.socket, settings: Settings) -> None:
     defense.predict(["This first text loads the word tables."])
-    config = uvicorn.Config(
-        create_app(defense, settings),
-        backlog=_BACKLOG,
-        access_log=False,  # a query string may hold a text
-        log_level="warning",
-        server_header=False,
-        proxy_headers=False,
-        ws="none",
-        timeout_keep_alive=75,  # longer than load balancers keep theirs, so that they close first
-        timeout_lame_duck=1,
-    )
-    _Server(config).run([listener])
+    _Server(create_app(defense, settings)).run([listener])
 
 
 def _work(
