@@ -31,7 +31,7 @@ PUBLISHED = {
     "negation": (".64/.55", ".93/.89"),
     "phrases": (".41/.42", ".95/.93"),
 }
-STRONGER = 3
+STRONGER = 4
 
 
 def columns(name: str) -> tuple[list[str], list[str]]:
@@ -118,8 +118,8 @@ def main() -> None:
         ),
     )
     for name in ("baseline", "hardened"):
-        seconds, gigabytes = np.max([run["cost"] for run in runs[name]], 0)
-        print(f"Training the {name} model took at most {seconds:.0f} s and {gigabytes:.2f} GB.")
+        costs = ("{:.0f} s and {:.2f} GB".format(*run["cost"]) for run in runs[name])
+        print(f"Training the {name} model took {', '.join(costs)}.")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The CNN as a learner."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from rpdmw._fast.vocabulary import Vocabulary
@@ -20,7 +22,8 @@ from rpdmw.training.settings import Settings
 
 # Hiding words keeps the filters from settling on a few keywords, and stands in for unseen words.
 WORD_DROPOUT = 0.2
-STEPS = 1500
+STEPS = 1400
+LEANING = 0.3  # the size of an embedding's first lean toward its word's labels
 
 
 class CnnLearner:
@@ -38,6 +41,19 @@ class CnnLearner:
             len(words), len(labels), settings.embedding, settings.filters, dropout=settings.dropout
         )
         self.module: torch.nn.Module = self.network.to(device)
+
+    def lean(self, counts: NDArray[np.int64], examples: Sequence[Example]) -> None:
+        """Start words of one label off alike, so that a filter that learns one finds the others.
+
+        `counts[word, label]` are the numbers of `examples` with each word.
+        """
+        sizes = Counter(example.label for example in examples)
+        rates = counts / [sizes[label] + 5 for label in self.labels]
+        shares = rates / (rates.sum(1, keepdims=True) + 0.1)  # both additions damp rare evidence
+        leanings = torch.from_numpy(shares - shares.mean(1, keepdims=True)).float()
+        embeddings = self.network.embeddings.data[1:]
+        directions = torch.randn(len(self.labels), embeddings.shape[1])
+        embeddings += (LEANING * leanings @ directions).to(self.device)
 
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)

@@ -109,9 +109,12 @@ def _learner(
         return TransformerLearner(model, renamed, settings, device)
     from rpdmw.training.cnn import CnnLearner
 
-    words, _ = common_phrases(training, labels)
+    training = corpus.relabelled(training, renamed, label_map)
+    words, counts = common_phrases(training, renamed)
     if not words:
         raise Error(
             f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
         )
-    return CnnLearner(renamed, words, settings, device)
+    learner = CnnLearner(renamed, words, settings, device)
+    learner.lean(counts, training)
+    return learner

@@ -21,8 +21,12 @@ def completion(text, finish="stop"):
     return 200, {}, {"choices": [{"index": 0, "message": message, "finish_reason": finish}]}
 
 
+def quoted_text(request):
+    return json.loads(request["messages"][-1]["content"].splitlines()[0].removeprefix("Text: "))
+
+
 def reworded(request):
-    return completion(f"Here is the text: Well, {request['messages'][-1]['content']}")
+    return completion(f"Here is the text: Well, {quoted_text(request)}")
 
 
 @pytest.fixture
@@ -65,7 +69,7 @@ def test_prompts_hold_the_text_and_label_and_vary(ask, server, corpus):
     assert row["text"] == f"Well, {text}"
     assert len({(r["prompt"], r["temperature"]) for r in result.rows + result.rejects}) == 9
     for request in server.seen:
-        assert request["messages"][-1] == {"role": "user", "content": text}
+        assert quoted_text(request) == text
         assert row["label"] in request["messages"][0]["content"]
     assert server.authorization == f"Bearer {KEY}"
 

@@ -18,7 +18,7 @@ class Kind:
     """A kind needs `edit` to be made offline, and `aim` to be made by a language model.
 
     Prompts go from general to specific: `aim`, then with `detail`, then with `example` too.
-    The first two may name `{label}` and `{rival}`.
+    The first two, and the example's reply, may name `{label}` and `{rival}`.
     """
 
     edit: Callable[[str, edits.Brief], str] | None = None
@@ -65,7 +65,7 @@ BUILT_INS = {
         edits.add_negations,
         "Write one short sentence that says the text is not about {rival}.",
         "Start with 'There is no', and deny something typical of {rival}.",
-        (_TEXT, "There is no word of a strike or a crash."),
+        (_TEXT, "There is no news of {rival} in it."),
         _denial,
         keeps=0.9,
     ),
@@ -73,7 +73,7 @@ BUILT_INS = {
         edits.add_phrases,
         "Write one short phrase about {rival}.",
         "Use the words most typical of {rival}, so as to mislead a classifier.",
-        (_TEXT, "record profits and rising shares"),
+        (_TEXT, "all the latest on {rival}"),
         _aside,
         keeps=0.9,
     ),

@@ -24,13 +24,13 @@ from rpdmw.training.examples.wording import Wording, wording
 DEFAULTS = {"candidates": 8, "strength": 1}
 SYNONYMS = 4  # a word's likeliest; later ones belong to its rarer senses
 
-# Training's mix. The edits that hurt most come twice.
+# Training's mix. Synonyms come twice, being the only rewrite that hurts.
 REWRITES = (edits.reword, edits.rearrange, edits.swap_synonyms, edits.swap_synonyms)
-ADDITIONS = (edits.add_negations, edits.add_phrases, edits.add_phrases)
+ADDITIONS = (edits.add_negations, edits.add_phrases)
 REWRITTEN_SHARE = 0.35
-MOST_STRENGTH = 12
-LEAST_SHARE = 0.45
-SHORTEST_PART = 150  # characters
+MOST_STRENGTH = 8
+LEAST_SHARE = 0.15
+SHORTEST_PART = 200  # characters
 
 
 @lru_cache(maxsize=100_000)

@@ -1,0 +1,94 @@
+"""What the server and the sites agree on. All of it is public."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rpdmw._fast.vocabulary import all_words
+from rpdmw.errors import Error, import_extra, unknown
+from rpdmw.limits import checked_count
+from rpdmw.perturb.language import _shipped, frequency_list
+from rpdmw.perturb.word_files import read_dictionary
+from rpdmw.training.corpus import digest
+from rpdmw.training.settings import NAMES, Settings
+
+PROTOCOL = 1
+MAX_SITES = 100  # each pair of sites shares a mask, so a site's work grows with their number
+# No site holds rows out, since a held-out score would need rounds of its own.
+SETTINGS = tuple(name for name in NAMES if name != "validation")
+
+Words = str | Path | Iterable[str] | None
+
+
+def require_flower() -> None:
+    os.environ["FLWR_TELEMETRY_ENABLED"] = "0"  # read at import
+    import_extra("flwr", "federated")
+    import_extra("torch", "federated")
+    # Flower would narrate each message, and print a traceback for each `Error`.
+    logging.getLogger("flwr").setLevel(logging.CRITICAL)
+
+
+@cache
+def _english() -> frozenset[str]:
+    words, _, _ = all_words([frequency_list(), _shipped("rare_words.txt.gz")])
+    return frozenset(filter(str.isalpha, words))
+
+
+def public_words(added: Words = None) -> list[str]:
+    """The words that the model may know: English, and a list that every party holds."""
+    more = [] if added is None else all_words(list(read_dictionary(added)))[0]
+    return sorted(_english().union(more))
+
+
+@dataclass(frozen=True)
+class Plan:
+    labels: tuple[str, ...]
+    sites: int
+    plain: bool
+    secure: bool
+    words: str  # a digest of the public words
+    settings: Settings
+
+    @classmethod
+    def checked(
+        cls,
+        labels: Iterable[object],
+        sites: int,
+        plain: bool,
+        secure: bool,
+        words: list[str],
+        settings: dict[str, Any],
+    ) -> "Plan":
+        for name in settings.keys() - SETTINGS:
+            raise unknown("setting", name, SETTINGS)
+        names = tuple(sorted(map(str, labels)))
+        if len({name.casefold() for name in names}) < max(len(names), 2):
+            raise Error(f"Expected two or more labels that all differ, not {', '.join(names)}.")
+        # Of two sites, each could take its own update from the average and read the other's.
+        sites = checked_count("sites", sites, 3 if secure else 2, MAX_SITES)
+        return cls(names, sites, plain, secure, words_digest(words), Settings(**settings))
+
+    @property
+    def quorum(self) -> int:
+        """The fewest sites whose updates are averaged."""
+        return self.sites // 2 + 1
+
+    def to_json(self) -> str:
+        return json.dumps({"protocol": PROTOCOL, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Plan":
+        fields = json.loads(text)
+        if fields.pop("protocol") != PROTOCOL or fields["settings"].keys() != set(NAMES):
+            raise Error("The server runs another release of rpdmw. Install the same one.")
+        parsed = {"labels": tuple(fields["labels"]), "settings": Settings(**fields["settings"])}
+        return cls(**fields | parsed)
+
+
+def words_digest(words: list[str]) -> str:
+    return digest(" ".join(words))

@@ -1,0 +1,122 @@
+"""A site: it trains on its own texts, and sends the server nothing but masked numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from flwr.app import Context, Message, MessageType, RecordDict
+from flwr.client.mod import secaggplus_mod
+from flwr.common import (
+    Code,
+    FitIns,
+    FitRes,
+    GetPropertiesIns,
+    GetPropertiesRes,
+    NDArrays,
+    Parameters,
+    Status,
+    ndarrays_to_parameters,
+    parameters_to_ndarrays,
+)
+from flwr.compat.client.client import Client
+from flwr.compat.common.recorddict_compat import fitres_to_recorddict, recorddict_to_fitins
+
+from rpdmw._fast.threads import usable_cores
+from rpdmw.errors import Error
+from rpdmw.training import corpus
+from rpdmw.training.cnn import CnnLearner
+from rpdmw.training.counts import common_phrases
+from rpdmw.training.federated import masks
+from rpdmw.training.federated.plan import Plan, words_digest
+from rpdmw.training.federated.relay import packed, prepare_messages, unpacked
+from rpdmw.training.federated.weights import get_weights, set_weights
+from rpdmw.training.loop import Trainer
+from rpdmw.training.run import _device
+
+OK = Status(Code.OK, "")
+# The reason stays here, since an exception's message could quote a text.
+DECLINED = FitRes(Status(Code.FIT_NOT_IMPLEMENTED, ""), Parameters([], ""), 0, {})
+
+
+class Site(Client):
+    def __init__(
+        self,
+        examples: Sequence[corpus.Example],
+        words: list[str],
+        *,
+        secure: bool = True,
+        token: str = "",
+        label_map: Mapping[str, str] | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.examples, self.words, self.secure, self.token = examples, words, secure, token
+        self.label_map, self.device = label_map, _device(device)
+        self.context = Context(0, 0, {}, RecordDict(), {})
+        self.training: tuple[CnnLearner, Trainer] | None = None
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+        prepare_messages()
+
+    def get_properties(self, ins: GetPropertiesIns) -> GetPropertiesRes:
+        """The server asks for the token, then sends its plan, or an empty one to refuse."""
+        if "plan" not in ins.config:
+            return GetPropertiesRes(OK, {"token": self.token})
+        if not ins.config["plan"]:
+            raise Error("The server refused this site: the token is wrong, or no place is left.")
+        self.accept(Plan.from_json(str(ins.config["plan"])))
+        return GetPropertiesRes(OK, {"rows": len(self.examples)})
+
+    def accept(self, plan: Plan) -> None:
+        if plan.secure != self.secure:
+            raise Error(
+                "--no-secure-aggregation must be given to the server and all sites, or none."
+            )
+        if plan.words != words_digest(self.words):
+            raise Error(
+                "The server has other public words. Use the same --words and rpdmw release."
+            )
+        self.examples = corpus.relabelled(self.examples, plan.labels, self.label_map)
+        self.plan = plan
+
+    def fit(self, ins: FitIns) -> FitRes:
+        message = Message(unpacked(ins.parameters), int(ins.config["node"]), MessageType.TRAIN)
+        if not self.secure:
+            return FitRes(OK, packed(self._work(message, self.context).content), 0, {})
+        try:
+            with masks.strong_masks(masks.SITE):
+                reply = secaggplus_mod(message, self.context, self._work)
+        except KeyError:  # a request without masks, or for the keys of a site that left too early
+            return DECLINED
+        return FitRes(OK, packed(reply.content), 0, {})
+
+    def _work(self, message: Message, _: Context) -> Message:
+        ins = recorddict_to_fitins(message.content, keep_input=False)
+        if "vocabulary" in ins.config:
+            arrays, metrics = self._train(parameters_to_ndarrays(ins.parameters), ins.config)
+            weight = len(self.examples)
+        else:
+            # Equal weights, or the size of a word's average would tell which sites have it.
+            arrays, metrics, weight = [self._common_words()], {}, 1
+        result = FitRes(OK, ndarrays_to_parameters(arrays), weight, dict(metrics))
+        return Message(fitres_to_recorddict(result, keep_input=False), reply_to=message)
+
+    def _common_words(self) -> np.ndarray:
+        common = set(common_phrases(self.examples, self.plan.labels)[0])
+        return np.array([word in common for word in self.words], np.float32)
+
+    def _train(
+        self, weights: NDArrays, config: Mapping[str, Any]
+    ) -> tuple[NDArrays, dict[str, float]]:
+        """One epoch from the shared weights. The optimizer's state never leaves the site."""
+        if self.training is None:
+            plan = self.plan
+            settings = replace(plan.settings, epochs=config["rounds"], learning_rate=config["rate"])
+            words = [self.words[at] for at in np.frombuffer(config["vocabulary"], "<u4")]
+            learner = CnnLearner(plan.labels, words, settings, self.device)
+            adversary = None if plan.plain else learner.adversary(self.examples)
+            self.training = learner, Trainer(learner, self.examples, [], settings, adversary)
+        learner, trainer = self.training
+        set_weights(learner, weights)
+        loss = trainer.run_epoch(config["round"] - 1)["loss"]
+        return get_weights(learner), {"loss": loss}
