@@ -34,7 +34,8 @@ start = time.perf_counter()
 import rpdmw
 imported = time.perf_counter()
 rpdmw.Perturber().perturb(["A fine film."])
-print(f"import {imported - start:.3f} s, first Perturber call {time.perf_counter() - imported:.3f} s")
+called = time.perf_counter()
+print(f"import {imported - start:.3f} s, first Perturber call {called - imported:.3f} s")
 """
 
 

@@ -8,6 +8,7 @@ from rpdmw.errors import Error as Error
 if TYPE_CHECKING:
     from rpdmw.defense import Defense as Defense
     from rpdmw.defense import Prediction as Prediction
+    from rpdmw.defense.config import load_defense as load_defense
     from rpdmw.evaluation.attack import attack as attack
     from rpdmw.hooks import hookimpl as hookimpl
     from rpdmw.integrations import defend as defend
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from rpdmw.perturb import WordTable as WordTable
     from rpdmw.perturb import repair as repair
     from rpdmw.perturb import split_sentences as split_sentences
+    from rpdmw.plugins import check_plugin as check_plugin
     from rpdmw.serving.middleware import RepairMiddleware as RepairMiddleware
     from rpdmw.training import generate as generate
     from rpdmw.training import train as train
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that importing rpdmw costs nothing.
 _EXPORTS = {
     "rpdmw.defense": ("Defense", "Prediction"),
+    "rpdmw.defense.config": ("load_defense",),
     "rpdmw.evaluation.attack": ("attack",),
     "rpdmw.hooks": ("hookimpl",),
     "rpdmw.integrations": ("defend",),
@@ -40,6 +43,7 @@ _EXPORTS = {
         "repair",
         "split_sentences",
     ),
+    "rpdmw.plugins": ("check_plugin",),
     "rpdmw.serving.middleware": ("RepairMiddleware",),
     "rpdmw.training": ("generate", "train"),
 }

@@ -9,6 +9,7 @@ from rpdmw.errors import Error
 MAX_TEXT_CHARACTERS = 2_000_000
 MAX_REPLICATES = 10_000
 MAX_PERTURB_CHARACTERS = 2_000_000_000  # of all the variants that one call returns
+MAX_VOTE_CHARACTERS = 250_000_000  # of all the variants that vote on one text
 
 
 def checked_texts(texts: Iterable[str], first_position: int = 0) -> list[str]:
@@ -51,3 +52,12 @@ def checked_fraction(name: str, value: Any) -> float:
     if not hasattr(value, "__float__") or not 0 <= float(value) <= 1:
         raise Error(f"{name} must be a number from 0 to 1, not {value!r}.")
     return float(value)
+
+
+def check_votes(texts: Iterable[str], copies: int) -> None:
+    """Refuse a method's settings that would make too many `copies` of the longest text."""
+    if (size := max(map(len, texts), default=0) * copies) > MAX_VOTE_CHARACTERS:
+        raise Error(
+            f"{copies:,} variants of the longest text may hold {size:,} characters; the limit is "
+            f"{MAX_VOTE_CHARACTERS:,}. Ask for fewer votes."
+        )

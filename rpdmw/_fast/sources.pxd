@@ -18,6 +18,7 @@ cdef struct Channel:
     float typo
     float trusted_zipf
     float model_word_zipf
+    float outside_model
     float unknown_zipf
 
 
@@ -36,6 +37,7 @@ cdef class Sources:
     cdef Channel channel
     cdef vector[uint8_t] roles
 
+    cdef float frequency(self, int32_t number) noexcept nogil
     cdef int find(self, View word, int32_t number, SourceMemo memo, Span* found) except -1 nogil
     cdef int add_synonyms(self, View word, float least, SourceMemo memo) except -1 nogil
     cdef int add_typos(self, View word, int32_t own, float least, SourceMemo memo) except -1 nogil

@@ -30,6 +30,13 @@ cdef bint is_plain(View word) noexcept nogil:
     return at == word.size and word.size > 1
 
 
+cdef bint is_acronym(View word) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    while at < word.size and b"A" <= word.data[at] <= b"Z":
+        at += 1
+    return at == word.size <= 4
+
+
 @cython.final
 cdef class Sources:
     def __cinit__(
@@ -41,6 +48,8 @@ cdef class Sources:
         cdef View word
         cdef int32_t number
         self.speller, self.synonyms, self.channel = speller, synonyms, channel
+        if not model_words:
+            self.channel.outside_model = 0
         speller.prepare(1)
         self.roles.resize(speller.lexicon.zipfs.size())
         for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed)):
@@ -50,16 +59,23 @@ cdef class Sources:
                 if number >= 0:
                     self.roles[number] |= <uint8_t>role
 
+    cdef float frequency(self, int32_t number) noexcept nogil:
+        """How common a word is for this model."""
+        cdef float zipf = max(self.speller.lexicon.zipfs[number], 1.5)
+        if self.roles[number] & MODEL_KNOWS:
+            return max(zipf, self.channel.model_word_zipf)
+        return zipf + self.channel.outside_model
+
     cdef int find(self, View word, int32_t number, SourceMemo memo, Span* found) except -1 nogil:
         """Count the word's sources, itself first, and say where they are in `memo.sources`."""
         cdef float zipf = self.channel.unknown_zipf
         cdef size_t seen
         if number >= 0:
-            zipf = max(self.speller.lexicon.zipfs[number], 1.5)
+            zipf = self.frequency(number)
             if zipf >= self.channel.trusted_zipf or self.roles[number] & FIXED:
                 return 0
-            if self.roles[number] & MODEL_KNOWS:
-                zipf = max(zipf, self.channel.model_word_zipf)
+            if is_acronym(word):
+                return 0
         seen = memo.words.add(word)
         if seen + 1 == memo.starts.size():
             memo.sources.push_back(Source(number, zipf))
@@ -80,7 +96,7 @@ cdef class Sources:
             number = find_lowered(self.speller.lexicon.words, self.synonyms.replacements[i])
             if number < 0 or self.roles[number] & FIXED:
                 continue
-            odds = self.speller.lexicon.zipfs[number] + self.channel.synonym
+            odds = self.frequency(number) + self.channel.synonym
             if odds < least:
                 continue
             # The more synonyms the source has, the less likely it became this one.
@@ -91,7 +107,7 @@ cdef class Sources:
         return 0
 
     cdef int add_typos(self, View word, int32_t own, float least, SourceMemo memo) except -1 nogil:
-        cdef float zipf, odds, own_zipf = self.speller.lexicon.zipfs[own] if own >= 0 else 0
+        cdef float zipf, odds, own_zipf = self.frequency(own) if own >= 0 else 0
         cdef Candidate found
         cdef Py_ssize_t size
         cdef size_t i
@@ -99,7 +115,7 @@ cdef class Sources:
         self.speller.search(word, 1, &memo.candidates)
         for i in range(memo.candidates.size()):
             found = memo.candidates[i]
-            zipf = self.speller.lexicon.zipfs[found.number]
+            zipf = self.frequency(found.number)
             size = self.speller.lexicon.words.word(found.number).size
             if zipf <= own_zipf or size < 3 or own >= 0 and self.roles[found.number] & FIXED:
                 continue

@@ -131,9 +131,8 @@ cdef class Speller:
         built.entries.resize(built.starts[bucket_count])
         for word in offered:
             read_letters(self.lexicon.words.word(word.second), &letters)
-            entry = Entry(
-                word.second << 8 | min(255, <int>(word.first * ZIPF_STEPS) + 1), outline_of(&letters)
-            )
+            entry.number_and_zipf = word.second << 8 | min(255, <int>(word.first * ZIPF_STEPS) + 1)
+            entry.outline = outline_of(&letters)
             for i in range(<size_t>buckets_of(&letters, edits, bucket_count, buckets)):
                 built.starts[buckets[i]] -= 1
                 built.entries[built.starts[buckets[i]]] = entry
@@ -162,7 +161,8 @@ cdef class Speller:
         memset(recent, 0xFF, sizeof(recent))
         for i in range(count):  # apart from the next loop, so that the cache misses overlap
             starts[i], ends[i] = index.starts[starts[i]], index.starts[starts[i] + 1]
-            firsts[i] = index.entries[starts[i] - (starts[i] == index.entries.size())].number_and_zipf
+            at = min(starts[i], <uint32_t>index.entries.size() - 1)
+            firsts[i] = index.entries[at].number_and_zipf
         for i in range(count):
             if <float>(firsts[i] & 0xFF) / ZIPF_STEPS - least_slip_cost(edits, 0, 0) < best_score:
                 continue

@@ -51,7 +51,7 @@ cdef inline uint64_t little_endian(View text, Py_ssize_t start, Py_ssize_t size)
 cdef inline uint64_t content_key(Secret secret, View text, bint ignore_case) noexcept nogil:
     cdef uint64_t v[4]
     cdef uint64_t block, fold = ~0ULL if ignore_case else 0
-    cdef Py_ssize_t at = 0
+    cdef Py_ssize_t _, at = 0
     v[0] = secret.low ^ 0x736F6D6570736575ULL
     v[1] = secret.high ^ 0x646F72616E646F6DULL
     v[2] = secret.low ^ 0x6C7967656E657261ULL
@@ -63,7 +63,7 @@ cdef inline uint64_t content_key(Secret secret, View text, bint ignore_case) noe
     block = little_endian(text, at, text.size - at)
     absorb(v, block | capitals(block) & fold | <uint64_t>text.size << 56)
     v[2] ^= 0xFF
-    for at in range(3):
+    for _ in range(3):
         sip_round(v)
     return v[0] ^ v[1] ^ v[2] ^ v[3]
 

@@ -2,11 +2,13 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from rpdmw._fast.lexicon cimport Lexicon
 from rpdmw._fast.text cimport (
-    Span, Texts, View, as_texts, byte_at, count_chars, is_ascii_digit, is_ascii_letter, part,
+    Span, Texts, View, append, as_texts, byte_at, count_chars, is_ascii_digit, is_ascii_letter,
+    part, view_of,
 )
 from rpdmw._fast.words cimport find_words, next_chunk
 
@@ -22,7 +24,7 @@ cdef class Finder:
 
     cdef bint skip_literals
 
-    def __init__(self, bint skip_literals):
+    def __cinit__(self, bint skip_literals, *_):
         self.skip_literals = skip_literals
 
     cdef int find(self, View text, vector[Span]& found) except -1 nogil:
@@ -44,13 +46,13 @@ cdef class Finder:
         cdef View text
         with nogil:
             for i in range(batch.views.size()):
-                text, end, done = batch.views[i], 0, 0
+                text, start, done = batch.views[i], 0, 0
                 found.clear()
                 self.find(text, found)
                 for j in range(found.size()):
-                    start = end + count_chars(part(text, done, found[j].start))
+                    start += count_chars(part(text, done, found[j].start))
                     end = start + count_chars(part(text, found[j].start, found[j].end))
-                    done = found[j].end
+                    done = found[j].start
                     places.push_back(Place(i, start, end))
         return [(places[i].text, places[i].start, places[i].end) for i in range(places.size())]
 
@@ -88,8 +90,9 @@ cdef class SymbolsAmongLetters(Finder):
             elif byte == b"-":
                 if is_ascii_letter(after) and byte_at(chunk, i + 2) == b"-":
                     return True
-            elif byte == b"I" and (b"a" <= before <= b"z" or b"a" <= after <= b"z" and chunk.size > 3):
-                return True
+            elif byte == b"I":
+                if b"a" <= before <= b"z" or b"a" <= after <= b"z" and chunk.size > 3:
+                    return True
         return False
 
 
@@ -115,24 +118,39 @@ cdef class SpacedLetters(Finder):
         return 0
 
 
-@cython.final
-cdef class RareWords(Finder):
-    """Words whose Zipf frequency is under `below`; 0 finds the unknown ones."""
-
+cdef class LexiconFinder(Finder):
     cdef Lexicon lexicon
-    cdef float below
 
-    def __cinit__(self, bint skip_literals, Lexicon lexicon not None, float below):
-        self.lexicon, self.below = lexicon, below
+    def __cinit__(self, skip_literals, Lexicon lexicon not None):
+        self.lexicon = lexicon
 
-    def __init__(self, skip_literals, lexicon, below):
-        super().__init__(skip_literals)
 
+@cython.final
+cdef class JoinableWords(LexiconFinder):
+    """Two words, one space apart, that make a known word together. The pairs may overlap."""
+
+    cdef int find(self, View text, vector[Span]& found) except -1 nogil:
+        cdef vector[Span] words
+        cdef string joined
+        cdef size_t i
+        find_words(text, words, self.skip_literals)
+        for i in range(1, words.size()):
+            if words[i - 1].end + 1 == words[i].start and text.data[words[i - 1].end] == b" ":
+                joined.clear()
+                append(joined, part(text, words[i - 1].start, words[i - 1].end))
+                append(joined, part(text, words[i].start, words[i].end))
+                if self.lexicon.words.find(view_of(joined)) >= 0:
+                    found.push_back(Span(words[i - 1].start, words[i].end))
+        return 0
+
+
+@cython.final
+cdef class UnknownWords(LexiconFinder):
     cdef int find(self, View text, vector[Span]& found) except -1 nogil:
         cdef size_t i, kept = 0
         find_words(text, found, self.skip_literals)
         for i in range(found.size()):
-            if self.lexicon.zipf_of(part(text, found[i].start, found[i].end)) < self.below:
+            if self.lexicon.zipf_of(part(text, found[i].start, found[i].end)) < 0:
                 found[kept] = found[i]
                 kept += 1
         found.resize(kept)

@@ -21,6 +21,9 @@ QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 def usable_cores() -> int:
     """The cores that this process may really use, by its affinity and its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # Ray, Slurm and others give a process its share of the cores in this variable.
+    if (share := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(share):
+        cores = min(cores or 1, int(share))
     for names in QUOTA_FILES:
         try:
             quota, period = " ".join((CGROUP / name).read_text() for name in names).split()

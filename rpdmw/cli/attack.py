@@ -59,6 +59,7 @@ def run(args: Namespace) -> None:
         "least_edits": args.least_edits,
         "secrets": args.secrets,
         "seed": args.seed,
+        "synonyms": args.settings.get("synonyms"),
     }
     with tqdm(total=len(texts), unit="text", leave=False, disable=None) as bar:
         report = attack(

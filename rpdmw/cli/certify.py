@@ -30,7 +30,10 @@ def run(args: Namespace) -> None:
     from rpdmw.defense import Smooth, certified_accuracy
 
     given = {name: getattr(args, name) for name in ("deletion", "confidence")}
-    smooth = Smooth(**{name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in given.items() if value is not None}
+    method = getattr(args.method, "value", args.method)  # --config may have set it up
+    method = Smooth() if method in (None, "smooth") else method
+    method = dataclasses.replace(method, **given) if isinstance(method, Smooth) else args.method
     truth: list[str] = []
     certificates: list[Certificate] = []
 
@@ -57,9 +60,7 @@ def run(args: Namespace) -> None:
             yield batch
 
     with stream.source(args) as table:
-        defense = options.defense(
-            args, method=smooth if args.method in (None, "smooth") else args.method
-        )
+        defense = options.defense(args, method=method)
         if args.label_column:
             table.placed = noting_labels(table.labelled(table.placed, args.label_column))
         batches = stream.results(table, lambda texts: defense.certify(texts, args.samples))

@@ -65,6 +65,7 @@ class Defense:
         )
         repairer = Repairer(repairs, protect=perturber.protection.terms)
         perturber.protection = repairer.protection  # with what the repair steps protect
+        perturber.language.user_words |= repairer.language.user_words
         classifier = load_model(model, labels=labels, device=device, precision=precision)
         language = perturber.language.with_model_words(classifier.vocabulary())
         plain, bold = repairer.adapted(language, False), repairer.adapted(language, True)

@@ -8,7 +8,7 @@ from rpdmw._fast.sentences import trimmed_sentences
 from rpdmw._fast.text import Texts
 from rpdmw.defense.majority import Ballots, count_majority
 from rpdmw.defense.toolkit import Toolkit, Verdict
-from rpdmw.limits import MAX_REPLICATES, checked_count
+from rpdmw.limits import MAX_REPLICATES, check_votes, checked_count
 from rpdmw.stages import stage
 
 MOST_EDITS = 1000
@@ -49,6 +49,7 @@ class Ird:
         checked_count("draws", self.draws, 1, MAX_REPLICATES)
 
     def __call__(self, toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
+        check_votes(texts, self.draws)
         with stage("perturb"):
             batch = Texts(texts)
             sentences, counts = trimmed_sentences(batch)

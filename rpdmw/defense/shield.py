@@ -10,7 +10,7 @@ from rpdmw.errors import Error
 from rpdmw.limits import checked_count, checked_fraction
 from rpdmw.stages import stage
 
-MOST_VOTES = 256
+MOST_VOTES = 100
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,14 @@ class Shield:
     """The likeliest reading casts the first vote. While the winner leads by less than `sure_margin`
     (in log odds), rounds of sampled readings follow, of 2, 4, 8... votes, up to `most_votes`.
 
-    `noise` is the chance that one of the defence's perturbations edits a word of a sample.
+    Where a `Defense` names its own perturbations, they edit each word of a sample with the chance
+    `noise`. The default three are left out, as they add nothing to the readings.
     """
 
     sure_margin: float = 4.0
     most_votes: int = 7
     suspicion: float = 0.7
-    noise: float = 0.0
+    noise: float = 0.1
 
     def __post_init__(self) -> None:
         checked_count("most_votes", self.most_votes, 1, MOST_VOTES)
@@ -57,7 +58,7 @@ class Shield:
     def _samples(self, toolkit: Toolkit, texts: list[str], samples: range) -> list[list[str]]:
         perturber = toolkit.perturber
         drawn = toolkit.readings.sample(texts, perturber.secret, samples, self.suspicion)
-        if not self.noise:
+        if perturber.is_default:
             return drawn
         columns = [
             perturber.reseeded(perturber.secret + bytes([sample])).perturb_by_word(

@@ -19,11 +19,10 @@ from numpy.typing import NDArray
 from rpdmw._fast.text import Texts
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.errors import Error
-from rpdmw.limits import MAX_REPLICATES, checked_count, checked_fraction
+from rpdmw.limits import MAX_REPLICATES, check_votes, checked_count, checked_fraction
 from rpdmw.stages import stage
 
 MOST_SAMPLES = 1_000_000
-MOST_SAMPLED_WORDS = 100_000_000  # words times samples, for one text
 SAMPLES_AT_ONCE = 1000
 PREDICTING, CERTIFYING = 0, 1
 
@@ -89,11 +88,7 @@ class Smooth:
     def _draws(
         self, toolkit: Toolkit, text: str, purpose: int, samples: int
     ) -> np.random.Generator:
-        if (size := len(text.split()) * samples) > MOST_SAMPLED_WORDS:
-            raise Error(
-                f"{samples:,} samples of this text span {size:,} words; the limit is "
-                f"{MOST_SAMPLED_WORDS:,}. Ask for fewer."
-            )
+        check_votes([text], samples)
         key = toolkit.perturber.keys(Texts([text]), [2])[purpose]
         return np.random.Generator(np.random.Philox(key=key))
 

@@ -1,6 +1,6 @@
 """Models that live in the caller's process, as classifiers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,7 @@ class FunctionClassifier:
             result[start : start + count] = self._checked(self.function(batch), count)
         return result
 
-    def vocabulary(self) -> frozenset[str]:
+    def vocabulary(self) -> Collection[str]:
         return frozenset()
 
     def _checked(self, output: Any, count: int) -> Probabilities:
@@ -63,14 +63,16 @@ class EstimatorClassifier(FunctionClassifier):
         self.estimator = estimator
         super().__init__(self._scores, checked_labels(estimator.classes_))
 
-    def vocabulary(self) -> frozenset[str]:
-        return frozenset(
-            term.lower()
-            for part in _fitted_parts(self.estimator)
-            if getattr(part, "analyzer", None) == "word"
-            for term in getattr(part, "vocabulary_", ())
-            if term.isalpha()
-        )
+    def vocabulary(self) -> Collection[str]:
+        shares: dict[str, float] = {}
+        for part in _fitted_parts(self.estimator):
+            if getattr(part, "analyzer", None) == "word" and hasattr(part, "vocabulary_"):
+                words = {term.lower(): at for term, at in part.vocabulary_.items() if term.isalpha()}
+                # exp(-idf) is proportional to the number of training texts with the word.
+                spread = np.exp(-getattr(part, "idf_", np.full(len(part.vocabulary_), np.inf)))
+                spread = spread[list(words.values())]
+                shares |= zip(words, (spread / (spread.sum() or 1)).tolist(), strict=True)
+        return shares
 
     def _scores(self, texts: list[str]) -> Any:
         try:
@@ -116,7 +118,7 @@ class RenamedClassifier:
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         return self.model.probabilities(texts, whole=whole)
 
-    def vocabulary(self) -> frozenset[str]:
+    def vocabulary(self) -> Collection[str]:
         return self.model.vocabulary()
 
 

@@ -1,6 +1,6 @@
 """What the rest of rpdmw needs from a model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -22,8 +22,11 @@ class Classifier(Protocol):
         reads only the start, as its source library does.
         """
 
-    def vocabulary(self) -> frozenset[str]:
-        """The whole, lower-case words that the model knows; empty if it cannot tell."""
+    def vocabulary(self) -> Collection[str]:
+        """The whole, lower-case words that the model knows; empty if it cannot tell.
+
+        A mapping also gives each word's share of the words that the model was trained on.
+        """
 
 
 def softmax(logits: NDArray[Any]) -> Probabilities:

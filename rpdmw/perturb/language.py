@@ -2,7 +2,8 @@
 
 import copy
 import gzip
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,8 @@ DATA = Path(__file__).with_name("data")
 FREQUENCY_TOTAL = 5.4e11  # the sum of the counts in symspellpy's dictionary
 # A model's words may be offered as corrections, but after common English ones.
 MODEL_WORD_ZIPF = 2.0
+# A training set overstates how common the words that it happens to hold are.
+SMALL_SAMPLE = 0.5
 
 
 def symspell_file(name: str) -> str:
@@ -56,20 +59,25 @@ class Language:
         self, dictionary: Dictionary | None = None, synonyms: Synonyms | None = None
     ) -> None:
         self.user_words = {} if dictionary is None else read_dictionary(dictionary)
-        self.model_words = frozenset[str]()
+        self.model_words = dict[str, float]()
         self._synonym_lines = (
             None if synonyms is None else table_lines(read_synonyms(synonyms), lower_keys=True)
         )
 
     def with_model_words(self, words: Iterable[str]) -> "Language":
+        """`words` may map each word to its share of the model's training words."""
         other = copy.copy(self)  # through __getstate__, so without the built tables
-        other.model_words = frozenset(map(str.lower, words))
+        shares = words if isinstance(words, Mapping) else dict.fromkeys(words, 0)
+        # Sorted, since the order of words settles ties between corrections.
+        other.model_words = {
+            word.lower(): max(MODEL_WORD_ZIPF, math.log10(shares[word] or 1e-9) + 9 - SMALL_SAMPLE)
+            for word in sorted(shares)
+        }
         return other
 
     @cached_property
     def speller(self) -> Speller:
-        # Sorted, since the order of words settles ties between corrections.
-        added = dict.fromkeys(sorted(self.model_words), MODEL_WORD_ZIPF) | self.user_words
+        added = self.model_words | self.user_words
         return _speller(added) if added else _english_speller()
 
     @property

@@ -23,7 +23,7 @@ from rpdmw.perturb import perturbations as built_ins
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protected, Protection
 from rpdmw.perturb.secret import Seed, make_secret
-from rpdmw.perturb.word_files import Dictionary, Synonyms
+from rpdmw.perturb.word_files import Dictionary, Synonyms, declared_words
 
 DEFAULT_PERTURBATIONS = ("spell", "synonym", "drop")
 Weights = Sequence[float] | Mapping[str, float]
@@ -57,8 +57,13 @@ class Perturber:
         entries = self._entries()
         if not entries:
             raise Error("Name at least one perturbation, such as 'drop'.")
+        self.language.user_words |= declared_words(entries)
         self.weights = _checked_weights(weights, [entry.name for entry in entries])
         self.protection = Protection(protect, *(getattr(e.value, "protect", ()) for e in entries))
+
+    @property
+    def is_default(self) -> bool:
+        return self._perturbations == DEFAULT_PERTURBATIONS
 
     def _entries(self) -> list[Any]:
         registry = Registry("perturbations", built_ins)

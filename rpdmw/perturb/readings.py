@@ -8,15 +8,16 @@ from rpdmw._fast.reader import Reader
 from rpdmw._fast.sources import Sources
 from rpdmw.perturb.language import Language, symspell_file
 from rpdmw.perturb.protection import Protection
-from rpdmw.perturb.repairs.context import outweighs_english
+from rpdmw.perturb.repairs.context import Foreignness
 
 # Odds in powers of ten, and frequencies on the Zipf scale.
 CHANNEL = {
     "synonym": -1.0,  # that a word was swapped for a synonym
-    "typo": -0.5,  # that it was mistyped
+    "typo": -1.0,  # that it was mistyped
     "trusted_zipf": 5.5,  # words this common are taken as written
     "model_word_zipf": 3.0,  # a word that the model knows counts as at least this common
-    "unknown_zipf": -1.0,
+    "outside_model": -0.5,  # added to the frequency of a word that it does not know
+    "unknown_zipf": -2.0,
 }
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
 PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
@@ -38,6 +39,10 @@ class Readings:
         pairs = symspell_file("frequency_bigramdictionary_en_243_342.txt")
         return Reader(sources, WordPairs(language.lexicon, pairs, PAIRS_TOTAL))
 
+    @cached_property
+    def _foreignness(self) -> Foreignness:
+        return Foreignness(self.language)
+
     def likeliest(self, texts: Sequence[str]) -> list[str]:
         return list(self._reader.likeliest(texts, self._untouchable(texts)))
 
@@ -54,7 +59,7 @@ class Readings:
         # From all over the text, so that a foreign preface does not switch the defence off.
         words = text.split()
         sample = words[:: 1 + len(words) // LANGUAGE_SAMPLE_WORDS]
-        return outweighs_english(" ".join(sample), self.language, odds=1)
+        return self._foreignness.of(" ".join(sample), odds=1)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_reader"}
+        return {"language": self.language, "protection": self.protection}

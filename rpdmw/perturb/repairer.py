@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -14,7 +14,7 @@ from rpdmw.perturb import repairs as built_ins
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protected, Protection
 from rpdmw.perturb.repairs.step import Step, Suspect, compile_step
-from rpdmw.perturb.word_files import Dictionary
+from rpdmw.perturb.word_files import Dictionary, declared_words
 
 DEFAULT_REPAIRS = ("characters", "symbols", "spaced-letters", "split-words", "spelling")
 
@@ -37,7 +37,9 @@ class Repairer:
     ) -> None:
         self._names = listed(steps)
         self.bold = bold
-        self.language = Language(dictionary).with_model_words(checked_texts(vocabulary))
+        words = vocabulary.keys() if isinstance(vocabulary, Mapping) else vocabulary
+        self.language = Language(dictionary).with_model_words(checked_texts(words))
+        self.language.user_words |= declared_words(self._entries())
         declared = (getattr(entry.value, "protect", ()) for entry in self._entries())
         self.protection = Protection(protect, *declared)
 

@@ -96,7 +96,7 @@ def test_scikit_learn_keeps_its_labels(estimator, labels):
     model = pickle.loads(pickle.dumps(load_model(estimator.fit(REVIEWS, labels))))
     answers = [model.labels[best] for best in model.probabilities(REVIEWS).argmax(axis=1)]
     assert answers == list(map(str, estimator.predict(REVIEWS)))
-    assert model.vocabulary() == {"great", "awful", "so", "film", "plot", "cast"}
+    assert set(model.vocabulary()) == {"great", "awful", "so", "film", "plot", "cast"}
 
 
 def test_estimator_without_a_vectorizer_is_explained():

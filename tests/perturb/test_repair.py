@@ -84,8 +84,8 @@ def test_known_and_protected_words_are_not_corrected(settings):
 
 
 def test_bold_repair_reaches_behind_capitals_and_code_marks():
-    text = "a truly Terrxble and `awfull` #borring fílm"
-    assert Repairer(bold=True).repair([text]) == ["a truly Terrible and `awful` #boring film"]
+    text = "a truly Terrxble and `hidxous` #tedxous fílm"
+    assert Repairer(bold=True).repair([text]) == ["a truly Terrible and `hideous` #tedious film"]
 
 
 def test_pathology_reports_keep_their_technical_words(shared_rows):

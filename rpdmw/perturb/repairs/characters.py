@@ -8,9 +8,9 @@ import regex
 from anyascii import anyascii
 
 from rpdmw._fast.suspects import UnusualCharacters
-from rpdmw.perturb.repairs.context import looks_foreign
+from rpdmw.perturb.repairs.context import EnglishStep
 from rpdmw.perturb.repairs.lookalikes import passes_for, unstyled
-from rpdmw.perturb.repairs.step import LONGEST_WORD, Places, Step, Suspect
+from rpdmw.perturb.repairs.step import LONGEST_WORD, Places, Suspect
 
 # These scripts spell with joiners, zero-width spaces and variation selectors.
 _NEEDS_INVISIBLES = (
@@ -49,7 +49,7 @@ def _without_styles(chunk: str) -> str:
     return "".join(map(unstyled, chunk))
 
 
-class Characters(Step):
+class Characters(EnglishStep):
     def find(self, texts: list[str]) -> Places:
         return UnusualCharacters(not self.bold)(texts)
 
@@ -83,7 +83,7 @@ class Characters(Step):
         if token.isascii() or len(token) > LONGEST_WORD or self.zipf(token) >= 0:
             return token
         accented = ALPHABET_LETTER.search(unicodedata.normalize("NFC", token)) is not None
-        if accented and (not self.bold or looks_foreign(suspect, self.language, False)):
+        if accented and (not self.bold or self.looks_foreign(suspect)):
             return token
         options = [self._letters_for(character, accented) for character in token]
         readings = ["".join(letters) for letters in islice(product(*options), MOST_READINGS)]

@@ -1,11 +1,12 @@
 """What the surroundings say of a suspect word: is it a name, and is the text English?"""
 
 import re
+from functools import lru_cache
 
 from rpdmw.perturb.language import Language
-from rpdmw.perturb.repairs.step import Suspect
+from rpdmw.perturb.repairs.step import Step, Suspect
 
-WORD = re.compile(r"[^\W\d_]+")
+WORD = re.compile(r"[^\W\d_]{1,40}")
 SENTENCE_START = re.compile(r"(?:^|(?<![A-Z])(?<![A-Z][a-z])(?<!Mrs)[.!?]|[\n>])[\s\"'“‘(]*$")
 CLAUSE_BREAK = re.compile(r"[.!?\"“”«»():\n]")
 # Frequent in other languages that use Latin letters, and seldom a whole word in English.
@@ -21,41 +22,56 @@ FOREIGN_MARKERS = frozenset(
     """.split()  # noqa: SIM905
 )
 COMMON_ZIPF = 4.3
+FOREIGN = -1
+CACHED_WORDS = 1 << 15
 
 
 def starts_sentence(suspect: Suspect) -> bool:
     return SENTENCE_START.search(suspect.before[-12:]) is not None
 
 
-def looks_foreign(suspect: Suspect, language: Language, nearby_only: bool) -> bool:
-    """Whether the words around a suspect point to another language more than to English.
+class Foreignness:
+    """Weighs the words that point to another language against those that point to English."""
 
-    A short foreign quotation shows only in its own clause, which `nearby_only` judges as well.
-    """
-    before, after = suspect.before, suspect.after
-    if outweighs_english(f"{before} {after}", language):
-        return True
-    clause = f"{CLAUSE_BREAK.split(before[-30:])[-1]} {CLAUSE_BREAK.split(after[:30])[0]}"
-    return nearby_only and outweighs_english(clause, language)
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._evidence = lru_cache(CACHED_WORDS)(self._weigh)
+
+    def around(self, suspect: Suspect, clause_too: bool) -> bool:
+        """Judge a suspect's surroundings. A short quotation shows only in its own clause."""
+        before, after = suspect.before, suspect.after
+        if self.of(f"{before} {after}"):
+            return True
+        clause = f"{CLAUSE_BREAK.split(before[-30:])[-1]} {CLAUSE_BREAK.split(after[:30])[0]}"
+        return clause_too and self.of(clause)
+
+    def of(self, passage: str, odds: float = 2) -> bool:
+        """Whether the foreign-looking words, counted `odds` times, match the English ones."""
+        evidence = list(map(self._evidence, WORD.findall(passage)))
+        foreign = evidence.count(FOREIGN)
+        return foreign > 0 and odds * foreign >= sum(evidence) - FOREIGN * foreign
+
+    def _weigh(self, word: str) -> float:
+        lower, zipf = word.lower(), self._language.lexicon.zipf(word)
+        if lower in self._language.user_words:
+            return 1
+        if lower in FOREIGN_MARKERS:
+            return 0 if word.isupper() else FOREIGN
+        if zipf >= COMMON_ZIPF:
+            return 1 if len(word) > 2 else 0.5
+        if zipf > 0 or len(word) < 3 or word[0].isupper():
+            return 0
+        # An attack's typos are one slip from a common word; foreign words seldom are.
+        near = self._language.speller.candidates(lower, 1).values() if word.isascii() else ()
+        return 0 if any(zipf >= 3 for zipf, _ in near) else FOREIGN
 
 
-def outweighs_english(passage: str, language: Language, odds: float = 2) -> bool:
-    """Whether foreign-looking words, counted `odds` times, match the English ones in number."""
-    foreign = english = 0.0
-    for word in WORD.findall(passage):
-        lower = word.lower()
-        zipf = language.lexicon.zipf(word)
-        if lower in language.user_words:
-            english += 1
-        elif lower in FOREIGN_MARKERS:
-            foreign += not word.isupper()
-        elif zipf >= COMMON_ZIPF:
-            english += 1 if len(word) > 2 else 0.5
-        elif zipf <= 0 and len(word) > 2 and not word[0].isupper():
-            # An attack's typos are one slip from a common word; foreign words seldom are.
-            foreign += not word.isascii() or not _near_common_word(lower, language)
-    return foreign > 0 and odds * foreign >= english
+class EnglishStep(Step):
+    """A step that holds back in other languages."""
 
+    def __init__(self, language: Language, bold: bool) -> None:
+        super().__init__(language, bold)
+        self._foreignness = Foreignness(language)
 
-def _near_common_word(word: str, language: Language) -> bool:
-    return any(zipf >= 3 for zipf, _ in language.speller.candidates(word, 1).values())
+    def looks_foreign(self, suspect: Suspect) -> bool:
+        return self._foreignness.around(suspect, clause_too=not self.bold)

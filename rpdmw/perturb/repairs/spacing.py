@@ -4,13 +4,14 @@ import re
 
 from rpdmw._fast import suspects as finders
 from rpdmw.perturb.language import MODEL_WORD_ZIPF
-from rpdmw.perturb.repairs.context import looks_foreign
+from rpdmw.perturb.repairs.context import EnglishStep
 from rpdmw.perturb.repairs.step import Places, Step, Suspect
-from rpdmw.perturb.repairs.symbols import COMMON_ZIPF, is_spelt_out_word
+from rpdmw.perturb.repairs.symbols import is_spelt_out_word
 
 LONGEST_PIECE = 20
-WORD_BEFORE = re.compile(r"(?<![^\s\"“(>])[A-Za-z]+ $")
-WORD_AND_NEXT = re.compile(r"(?<![^\s\"“(>])[A-Za-z]+ [a-z]+(?![\w'’-])")
+WORD_START = re.compile(r"(?<![^\s\"“(>])")
+STANDS_ALONE_ZIPF = 5.0  # "may be" and "a part" are two words
+SPLIT_COST = 3.3
 
 
 class SpacedLetters(Step):
@@ -46,45 +47,44 @@ class SpacedLetters(Step):
         return zipf if is_spelt_out_word(letters, zipf + (len(letters) > 5)) else 0
 
 
-class SplitWords(Step):
+class SplitWords(EnglishStep):
     """`ter rible` becomes `terrible`."""
 
     def find(self, texts: list[str]) -> Places:
-        below = COMMON_ZIPF + 1 if self.bold else MODEL_WORD_ZIPF + 0.01
-        places = []
-        for row, start, end in finders.RareWords(not self.bold, self.language.lexicon, below)(
-            texts
-        ):
-            text, pairs = texts[row], []
-            if before := WORD_BEFORE.search(text, max(0, start - LONGEST_PIECE), start):
-                pairs.append((before.start(), end))
-            if after := WORD_AND_NEXT.match(text, start):
-                pairs.append((start, after.end()))
-            gains = [(self._gain(*text[a:b].split(" ")), a, b) for a, b in pairs]
-            if gains and (best := max(gains))[0] > 0:
-                places.append((row, best[1], best[2]))
-        return sorted(set(places))
+        places: Places = []
+        last_gain = 0.0
+        for row, start, end in finders.JoinableWords(not self.bold, self.language.lexicon)(texts):
+            text = texts[row]
+            if not WORD_START.match(text, start) or (gain := self._gain(text[start:end])) <= 0:
+                continue
+            if places and places[-1][0] == row and places[-1][2] > start:  # both want one word
+                if gain <= last_gain:
+                    continue
+                places.pop()
+            places.append((row, start, end))
+            last_gain = gain
+        return places
 
-    def _gain(self, left: str, right: str) -> float:
+    def _gain(self, pair: str) -> float:
         """How much likelier the two are as one word, in powers of ten; at most 0 to leave them."""
+        left, right = pair.split(" ")
         joined = self.zipf(left + right)
-        if (
-            joined < (0.1 if self.bold else 2)
-            or not right.islower()
-            or (left.isupper() and not self.bold)
-        ):
-            return 0
         rarer, commoner = sorted((self.zipf(left), self.zipf(right)))
+        if rarer >= STANDS_ALONE_ZIPF or (right[0].isupper() and not pair.isupper()):
+            return 0
         if self.bold:
-            return joined - max(rarer, 1) - (commoner > 5.5 and rarer >= 0) - 0.5
+            by_chance = (max(rarer, 1.5) if rarer >= 0 else -2) + max(commoner, 1.5) - 9
+            return joined - by_chance - SPLIT_COST if joined > 0 else 0
+        if not right.islower() or left.isupper():
+            return 0
         if rarer < 0:
             return joined - 2
-        if {left.lower(), right} <= self.language.model_words:
+        if rarer > MODEL_WORD_ZIPF or {left.lower(), right} <= self.language.model_words.keys():
             return 0
         # Both are listed words, if only as abbreviations: "vitamin b and" must stay.
         return joined - 3.5 if len(left + right) > 4 and commoner < 5.5 else 0
 
     def fix_one(self, suspect: Suspect) -> str | None:
-        if looks_foreign(suspect, self.language, not self.bold):
+        if self.looks_foreign(suspect):
             return None
         return suspect.word.replace(" ", "")

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from rpdmw._fast.edits import cased_like
 from rpdmw.perturb.language import Language
-from rpdmw.perturb.repairs.context import looks_foreign, starts_sentence
-from rpdmw.perturb.repairs.step import LONGEST_WORD, Step, Suspect
+from rpdmw.perturb.repairs.context import CACHED_WORDS, EnglishStep, starts_sentence
+from rpdmw.perturb.repairs.step import LONGEST_WORD, Suspect
 
 # Skips the first halves of compounds such as "parieto-occipital", and what follows an apostrophe.
 PART = re.compile(r"(?<![\w'’])[^\W\d_]+(?:['’]t)?(?!\w)(?!(?<=o)-)|(?<=[^\w]['’])[^\W\d_]+")
@@ -15,7 +15,6 @@ SUFFIXES = ("s", "es", "d", "ed", "ly", "al", "ic", "ing", "ness", "able", "ized
 CONTRACTED = ("n't", "'s", "'re", "'ve", "'ll")
 LATIN_ENDING = re.compile(r"\w{4}[aio]$")
 CLEAR_LEAD = 2.0
-CACHED_WORDS = 1 << 15
 CHEAP_SLIP = 2.3  # a doubled, swapped or missing letter
 # By length: the least Zipf frequency minus slip cost that makes a word a typo. Short strings are
 # near some word by chance; long ones are not.
@@ -24,7 +23,7 @@ LEAST_SCORE_OF_LONG_WORDS = -0.6
 LEAST_LENGTH_FOR_TWO_SLIPS = 8
 
 
-class Spelling(Step):
+class Spelling(EnglishStep):
     def __init__(self, language: Language, bold: bool) -> None:
         super().__init__(language, bold)
         self._correction = lru_cache(CACHED_WORDS)(self._find_correction)
@@ -37,7 +36,7 @@ class Spelling(Step):
         if capitalised and not self.bold and not self._is_no_name(suspect):
             return None
         fixed = PART.sub(lambda part: self._corrected(part[0], capitalised), word)
-        if fixed == word or looks_foreign(suspect, self.language, not self.bold):
+        if fixed == word or self.looks_foreign(suspect):
             return None
         return fixed
 

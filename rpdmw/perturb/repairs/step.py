@@ -46,7 +46,7 @@ class Step:
         self.zipf = language.lexicon.zipf
 
     def find(self, texts: list[str]) -> Places:
-        return finders.RareWords(not self.bold, self.language.lexicon, 0)(texts)
+        return finders.UnknownWords(not self.bold, self.language.lexicon)(texts)
 
     def fix(self, suspects: list[Suspect]) -> list[str | None]:
         return [self.fix_one(suspect) for suspect in suspects]

@@ -1,0 +1,126 @@
+"""Each method's accuracy on clean, replayed and live-attacked text, beside its cost.
+
+    python -m benchmarks.defenses [--methods ...] [--parts ...] [--every N]
+
+`--every N` takes every Nth row, for the slow methods.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import cache
+from statistics import fmean, median
+from typing import Any
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import rpdmw
+from benchmarks.common import DATA, SST2_TUNING_ROWS, print_table, rows
+from benchmarks.scoring import Remembering, accuracy, columns
+
+METHODS = ("none", "repair", "rpd", "ird", "shield", "shield-strong")
+SHORT_REVIEW_WORDS = 60
+Figures = dict[str, str]
+
+
+@cache
+def model(name: str) -> Any:
+    if name == "sentiment":
+        return Remembering(rpdmw.load_model(name))
+    steps = TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10, max_iter=300)
+    return make_pipeline(*steps).fit(*columns(rows(f"{name}/train")))
+
+
+def defended(method: str, name: str = "sentiment") -> rpdmw.Defense:
+    return rpdmw.Defense(model(name), method, seed=0)
+
+
+def held_out_sst2() -> list[dict[str, Any]]:
+    return rows("sst2/dev")[SST2_TUNING_ROWS:]
+
+
+def attacked(defense: rpdmw.Defense, sample: list[dict[str, Any]], **settings: Any) -> str:
+    report = rpdmw.attack(defense, *columns(sample), **settings)
+    return f"{100 * report.attacked_accuracy:.1f} of {100 * report.clean_accuracy:.1f}"
+
+
+def clean(method: str, every: int) -> Figures:
+    sets = {"IMDB test": rows("imdb/test"), "SST-2 dev, held out": held_out_sst2()}
+    return {
+        name: f"{100 * accuracy(defended(method), own[::every]):.1f}" for name, own in sets.items()
+    }
+
+
+def replayed(method: str, every: int) -> Figures:
+    defense, figures = defended(method), {}
+    for pattern in ("paper-attacks/*", "attacks-textattack/imdb-*", "attacks-sst2/*"):
+        names = [f"{p.parent.name}/{p.name.split('.')[0]}" for p in DATA.glob(f"{pattern}.gz")]
+        figures[pattern] = f"{100 * fmean(accuracy(defense, rows(n)[::every]) for n in names):.1f}"
+    return figures
+
+
+def live(method: str, every: int) -> Figures:
+    defense, sample = defended(method), held_out_sst2()[:200:every]
+    return {
+        "SST-2, default attack": attacked(defense, sample),
+        **{f"SST-2, {kind}": attacked(defense, sample, kinds=kind) for kind in ("typo", "unicode")},
+    }
+
+
+def live_reviews(method: str, every: int) -> Figures:
+    short = [row for row in rows("imdb/test") if len(row["text"].split()) <= SHORT_REVIEW_WORDS]
+    return {"short IMDB, default attack": attacked(defended(method), short[:60:every])}
+
+
+def other_attacks(method: str, every: int) -> Figures:
+    defense, sample = defended(method), held_out_sst2()[:100:every]
+    return {
+        "SST-2, distractor": attacked(defense, sample, kinds="distractor"),
+        "SST-2, labels only": attacked(defense, sample, scores=False),
+    }
+
+
+def linear(method: str, every: int) -> Figures:
+    news, reports = defended(method, "ag-news"), defended(method, "tcga-reports")
+    return {
+        "TCGA test": f"{100 * accuracy(reports, rows('tcga-reports/test')[::every]):.1f}",
+        "AG News test": f"{100 * accuracy(news, rows('ag-news/test')[::every]):.1f}",
+        "AG News, default attack": attacked(news, rows("ag-news/test")[:200:every]),
+    }
+
+
+def cost(method: str, every: int) -> Figures:
+    defense, figures = rpdmw.Defense("sentiment", method, seed=0), {}
+    defense.predict(["A warm-up text."])
+    for name, sample in (("IMDB", rows("imdb/test")[:50]), ("SST-2", held_out_sst2()[:200])):
+        calls, seconds = [], []
+        for row in sample:
+            start = time.perf_counter()
+            calls.append(defense.predict([row["text"]])[0].calls)
+            seconds.append(time.perf_counter() - start)
+        figures[f"{name}, mean calls"] = f"{fmean(calls):.1f}"
+        figures[f"{name}, median ms"] = f"{1000 * median(seconds):.1f}"
+    return figures
+
+
+PARTS: dict[str, Callable[[str, int], Figures]] = {
+    part.__name__: part
+    for part in (clean, replayed, live, live_reviews, other_attacks, linear, cost)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--methods", nargs="+", default=METHODS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--every", type=int, default=1)
+    args = parser.parse_args()
+    for part in args.parts:
+        found = [PARTS[part](method, args.every) for method in args.methods]
+        print_table([part, *args.methods], ([n, *(f[n] for f in found)] for n in found[0]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+"""Every entry of rpdmw/_fast, and the readers of our model files, driven by atheris."""
+
+import contextlib
+import pickle
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+import numpy as np
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+import rpdmw
+from rpdmw._fast import editor, edits, pooling, sentences, stream, suspects, vocabulary, wordmap
+from rpdmw._fast.lexicon import Lexicon
+from rpdmw._fast.pairs import WordPairs
+from rpdmw._fast.reader import Reader
+from rpdmw._fast.site import Site
+from rpdmw._fast.sources import Sources
+from rpdmw._fast.spelling import Speller
+from rpdmw._fast.text import Texts
+from rpdmw._fast.wordpiece import WordPiece
+from rpdmw.models.cnn import GRAPH, WORDS, Cnn
+from rpdmw.models.cnn_graph import Weights
+from rpdmw.models.folder import MANIFEST, write_manifest
+from rpdmw.perturb.readings import CHANNEL
+
+Data = atheris.FuzzedDataProvider
+
+# A byte from 128 up picks one of these, so that short inputs reach the rules.
+PIECES = [
+    *"<br />|</p>|<a href=|```|`|://|www.|\n\n|\r\n|. . .|...|1. |2) |• |a. |Mr. |U.S. ".split("|"),  # noqa: SIM905
+    *"et al. | The | good | bad |god |film|n't|'s|’s|-|GOOD| g o o d |g00d|b.a.d|[SEP]".split("|"),  # noqa: SIM905
+    *"éİßǅ\u0301\u200b\u202e\u2028\u00a0\u0085…。！“”中а😀\ud800\udc00\U0010ffff",
+    "a" * 39,
+    " \t ",
+]
+SECRET = bytes(16)
+SPELLER = Speller(Lexicon("good 900\nbad 800\ngod 70\nfilm 60\nfine 50\nthe 9000\nété 9\n", 1e8))
+SYNONYMS = edits.WordSwap("good\t2 fine\t1 not bad\nfine\t1 good\nété\t1 ß\t1 \n")
+LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
+PAIRS = WordPairs(SPELLER.lexicon, "good film 50\nthe god 5\n", 1e8)
+REPAIRERS = rpdmw.Repairer(), rpdmw.Repairer(bold=True)
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def bert_tokenizer() -> Tokenizer:
+    pieces = ["[UNK]", "good", "go", "a", "e", "中", ".", "##od", "##a", "##e", "##0"]
+    tokenizer = Tokenizer(models.WordPiece({piece: i for i, piece in enumerate(pieces)}))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.add_special_tokens(["[SEP]"])
+    return tokenizer
+
+
+def cnn_files() -> dict[str, bytes]:
+    shapes = {"table": (3, 6), "bias": (4,), "output": (2, 4), "output_bias": (2,)}
+    arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+    weights = Weights(widths=np.array([1, 2], np.int32), **arrays)
+    Cnn(["a", "b"], vocabulary.Vocabulary(["good", "bad"]), weights).save(Path(FOLDER.name))
+    return {name: Path(FOLDER.name, name).read_bytes() for name in (GRAPH, WORDS, MANIFEST)}
+
+
+TOKENIZER = bert_tokenizer()
+ENCODER = WordPiece(TOKENIZER)
+CNN_FILES = cnn_files()
+
+
+def text(data: Data) -> str:
+    raw = data.ConsumeBytes(data.ConsumeIntInRange(0, 200))
+    return "".join(chr(byte) if byte < 128 else PIECES[byte % len(PIECES)] for byte in raw)
+
+
+def texts(data: Data) -> list[str]:
+    return [text(data) for _ in range(data.ConsumeIntInRange(0, 3))]
+
+
+def spans(data: Data) -> list[list[tuple[int, int]]]:
+    ends = data.ConsumeIntListInRange(4, -5, 300)
+    return [[(ends[0], ends[1]), (ends[2], ends[3])]] * data.ConsumeIntInRange(0, 4)
+
+
+def packing(data: Data) -> None:
+    own = texts(data)
+    batch = Texts(own)
+    assert list(Texts.join(shard for _, shard in batch.shards(data.ConsumeInt(1)))) == own
+    assert list(pickle.loads(pickle.dumps(batch[::-1]))) == own[::-1]
+    assert sum(batch.sizes()) == batch.nbytes
+    assert len(set(wordmap.number_distinct(batch))) == len(set(own))
+    with contextlib.suppress(IndexError, OverflowError, ValueError):
+        batch.take(data.ConsumeIntListInRange(2, -1, 3)).groups(data.ConsumeInt(1))
+
+
+def splitting(data: Data) -> None:
+    whole = text(data)
+    assert "".join(sentences.split_sentences(whole)) == whole
+    assert all(sentence in whole for sentence in sentences.trimmed_sentences([whole])[0])
+
+
+def finding(data: Data) -> None:
+    skip, own = data.ConsumeBool(), texts(data)
+    kinds = suspects.UnusualCharacters, suspects.SymbolsAmongLetters, suspects.SpacedLetters
+    listed = [
+        kind(skip, SPELLER.lexicon) for kind in (suspects.UnknownWords, suspects.JoinableWords)
+    ]
+    for finder in (*listed, suspects.Words(skip), *(kind(skip) for kind in kinds)):
+        assert all(0 <= start < end <= len(own[row]) for row, start, end in finder(own))
+
+
+def plugin(sites: list[Site]) -> list[str | None]:
+    return [site.choice([None, "", site.before, site.after, site.word * 2]) for site in sites]
+
+
+def editing(data: Data) -> None:
+    kinds = [edits.Drop(), edits.Spell(SPELLER), SYNONYMS, LETTERS, edits.Callback(plugin)]
+    engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3))
+    protected, k, own = spans(data), data.ConsumeIntInRange(0, 9), texts(data)
+    keys = stream.stream_keys(SECRET, own, [1] * len(own))
+    assert len(list(engine.by_key(own, keys, k, 2, protected))) == 2 * len(own)
+    assert len(list(engine.by_word(own, SECRET, k / 9, 2, protected))) == 2 * len(own)
+    assert list(engine.by_key(own, keys, 0, 1)) == own
+
+
+def tables(data: Data) -> None:
+    lines, own = text(data), texts(data)
+    edits.cased_like(lines, "".join(own))
+    for kind in (edits.WordSwap, edits.CharacterSwap):
+        try:
+            table = kind(lines)
+        except ValueError:
+            continue
+        list(editor.Editor([table], [1]).by_word([lines, *own], SECRET, 1, 1))
+        if isinstance(table, edits.WordSwap):
+            with contextlib.suppress(ZeroDivisionError):
+                table.options(lines.partition("\t")[0])
+
+
+def spelling(data: Data) -> None:
+    lines, own = text(data), texts(data)
+    speller = Speller(Lexicon(lines, 1e3, own, [2.0] * len(own)))
+    for word in (*own, *lines.split()[:5]):
+        speller.lexicon.zipf(word[1:])
+        speller.correct([word[1:]])
+        speller.candidates(word, 2)
+    reader = Reader(
+        Sources(speller, SYNONYMS, own, [], CHANNEL), WordPairs(speller.lexicon, lines, 1)
+    )
+    list(reader.likeliest([lines]))
+
+
+def reading(data: Data) -> None:
+    reader = Reader(Sources(SPELLER, SYNONYMS, ["god"], ["bad"], CHANNEL), PAIRS)
+    protected, own = spans(data), texts(data)
+    assert len(list(reader.likeliest(own, protected))) == len(own)
+    assert len(list(reader.sample(own, SECRET, range(1, 4), 1.0, protected))) == 3 * len(own)
+
+
+def encoding(data: Data) -> None:
+    whole = text(data)
+    sound = whole.encode("utf-8", "replace").decode()
+    ENCODER.encode([whole])
+    assert ENCODER.encode([sound])[0].tolist() == TOKENIZER.encode(sound).ids
+    words, ids, _ = vocabulary.all_words([whole])
+    assert vocabulary.Vocabulary(words).encode([whole])[0].tolist() == ids.tolist()
+
+
+def convolving(data: Data) -> None:
+    table = np.ones((data.ConsumeIntInRange(0, 4), data.ConsumeIntInRange(0, 12)), np.float32)
+    ids, offsets, widths = (
+        np.array(data.ConsumeIntListInRange(data.ConsumeIntInRange(0, 6), -1, 6), kind)
+        for kind in (np.int32, np.int64, np.int32)
+    )
+    with contextlib.suppress(ValueError):
+        pooling.pool(table, ids, offsets, widths, data.ConsumeBool())
+
+
+def repairing(data: Data) -> None:
+    repairer, whole = REPAIRERS[data.ConsumeBool()], text(data)
+    assert repairer.repair([whole])[0].count("\n") == whole.count("\n")
+
+
+def opening(data: Data) -> None:
+    """Damage one file of a model folder, and renew the checksums so that its reader sees it."""
+    victim = data.PickValueInList(list(CNN_FILES))
+    for name, content in CNN_FILES.items():
+        changed = bytearray(content)
+        for _ in range(data.ConsumeIntInRange(1, 4) if name == victim else 0):
+            changed[data.ConsumeIntInRange(0, len(content) - 1)] = data.ConsumeUInt(1)
+        Path(FOLDER.name, name).write_bytes(changed)
+    if victim != MANIFEST:
+        write_manifest(Path(FOLDER.name), "cnn", ["a", "b"], {})
+    with contextlib.suppress(rpdmw.Error), np.errstate(all="ignore"):
+        rpdmw.load_model(FOLDER.name).probabilities(["good and bad"])
+
+
+TARGETS = (
+    packing, splitting, finding, editing, tables, spelling, reading, encoding, convolving,
+    repairing, opening,
+)  # fmt: skip
+
+
+def run_one(raw: bytes) -> None:
+    if raw:
+        TARGETS[raw[0] % len(TARGETS)](Data(raw[1:]))
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, run_one)
+    atheris.Fuzz()
