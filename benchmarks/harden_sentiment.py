@@ -16,14 +16,15 @@ from rpdmw.training import train
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=Path("build/hardened-sentiment"))
-    parser.add_argument("--epochs", type=int, help="default: that of `rpdmw train`")
-    parser.add_argument("--rows", type=int, default=436, help="how many to attack")
+    parser.add_argument("--training-rows", type=int, default=5000)
+    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--rows", type=int, default=100, help="how many to attack")
     args = parser.parse_args()
     if not args.model.exists():
-        texts, labels = zip(
-            *((row["text"], row["label"]) for row in rows("sst2/train")), strict=True
-        )
-        train(texts, labels, args.model, model="sentiment", epochs=args.epochs, on_epoch=print)
+        table = rows("sst2/train")[: args.training_rows]
+        columns = [row["text"] for row in table], [row["label"] for row in table]
+        settings = {"epochs": args.epochs, "validation": 0.02, "on_epoch": print}
+        train(*columns, args.model, model="sentiment", **settings)
 
     test = rows("sst2/dev")[SST2_TUNING_ROWS:]
     texts, labels = [row["text"] for row in test], [row["label"] for row in test]

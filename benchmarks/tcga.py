@@ -9,13 +9,14 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
 import rpdmw
@@ -31,7 +32,15 @@ PUBLISHED = {
     "negation": (".64/.55", ".93/.89"),
     "phrases": (".41/.42", ".95/.93"),
 }
-STRONGER = 4
+# Each row of the table, with its options for `generate`.
+SETS: dict[str, dict[str, int]] = {
+    **{name: {} for name in ("clean", *PUBLISHED, "raw OCR")},
+    "phrases, 1 candidate": {"candidates": 1},
+    "negation, strength 4": {"strength": 4},
+    "phrases, strength 4": {"strength": 4},
+    "clean, default defence": {},
+    "raw OCR, default defence": {},
+}
 
 
 def columns(name: str) -> tuple[list[str], list[str]]:
@@ -51,22 +60,14 @@ def attacked(texts: list[str], labels: list[str], kind: str, **options: Any) -> 
     return [variants.get(number, text) for number, text in enumerate(texts, 1)]
 
 
-def judge(model: Any, seed: int) -> Iterator[tuple[str, list[float]]]:
-    """Every set is made anew against `model`, from test rows and the test templates."""
-    defended = rpdmw.Defense(model, seed=seed)
+def judge(defended: rpdmw.Defense, name: str, seed: int) -> list[float]:
+    """A generated set is made anew against this model, from test rows and the test templates."""
     bare = defended.replace(method="none")
-    texts, labels = columns("tcga-reports/test")
-    for name, rows_of_set in (
-        ("clean", (texts, labels)),
-        ("raw OCR", columns("tcga-reports/raw-ocr")),
-    ):
-        yield name, f1(bare, *rows_of_set)
-        yield f"{name}, default defence", f1(defended, *rows_of_set)
-    for kind in PUBLISHED:
-        yield kind, f1(bare, attacked(texts, labels, kind, model=bare.model, seed=seed), labels)
-    for kind in ("negation", "phrases"):
-        stronger = attacked(texts, labels, kind, model=bare.model, seed=seed, strength=STRONGER)
-        yield f"{kind}, strength {STRONGER}", f1(bare, stronger, labels)
+    kind = name.partition(",")[0]
+    texts, labels = columns("tcga-reports/raw-ocr" if kind == "raw OCR" else "tcga-reports/test")
+    if kind in PUBLISHED:
+        texts = attacked(texts, labels, kind, model=bare.model, seed=seed, **SETS[name])
+    return f1(defended if name.endswith("default defence") else bare, texts, labels)
 
 
 def train(folder: Path, *options: str) -> list[float]:
@@ -83,17 +84,21 @@ def train(folder: Path, *options: str) -> list[float]:
 def result(work: Path, name: str, seed: int) -> dict[str, list[float]]:
     folder = work / f"{name}-{seed}"
     saved = folder.with_suffix(".json")
-    if not saved.exists():
-        if name == "svm":
-            svm = make_pipeline(
-                TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced")
-            )
-            scores = dict(judge(svm.fit(*columns("tcga-reports/train")), seed))
-        else:
-            cost = train(folder, f"--seed={seed}", *(["--plain"] if name == "baseline" else []))
-            scores = dict(judge(folder, seed), cost=cost)
+    scores = json.loads(saved.read_text()) if saved.exists() else {}
+    if name != "svm" and "cost" not in scores:
+        scores["cost"] = train(folder, f"--seed={seed}", *["--plain"] * (name == "baseline"))
         saved.write_text(json.dumps(scores))
-    return json.loads(saved.read_text())
+    if missing := [key for key in SETS if key not in scores]:
+        defended = rpdmw.Defense(svm() if name == "svm" else folder, seed=seed)
+        scores |= {key: judge(defended, key, seed) for key in missing}
+        saved.write_text(json.dumps(scores))
+    return scores
+
+
+@cache
+def svm() -> Pipeline:
+    steps = TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced")
+    return make_pipeline(*steps).fit(*columns("tcga-reports/train"))
 
 
 def main() -> None:
@@ -112,10 +117,7 @@ def main() -> None:
 
     print_table(
         ["Set", "Published baseline", "Published hardened", "Baseline", "Hardened", "TF-IDF SVM"],
-        (
-            [key, *PUBLISHED.get(key, ("", "")), *(mean(name, key) for name in runs)]
-            for key in runs["svm"][0]
-        ),
+        ([key, *PUBLISHED.get(key, ("", "")), *(mean(name, key) for name in runs)] for key in SETS),
     )
     for name in ("baseline", "hardened"):
         costs = ("{:.0f} s and {:.2f} GB".format(*run["cost"]) for run in runs[name])

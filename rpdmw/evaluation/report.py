@@ -84,21 +84,18 @@ def _training(models: Sequence[str]) -> Iterator[str]:
 
 def _classes(results: dict[str, Outcome], models: Sequence[str]) -> str:
     """The class histogram, and each model's accuracy on each class."""
-    sizes = Counter(next(iter(results.values())).truth)
+    sizes: Counter[str] = Counter()
+    for outcome in results.values():  # two models may spell a label in different cases
+        sizes |= Counter(map(str.lower, outcome.truth))
     largest = max(sizes.values())
     rows = {label: [charts.bar(n / largest, f"{n:,}")] for label, n in sizes.most_common()}
     for model, outcome in results.items():
-        # By position, since two models may spell one label differently.
-        rights = Counter(
-            label
-            for label, true, guess in zip(
-                next(iter(results.values())).truth, outcome.truth, outcome.predicted, strict=True
-            )
-            if true == guess
-        )
-        for label, cells in rows.items():
-            share = rights[label] / sizes[label]
-            cells.append(charts.bar(share, f"{share:.0%}", charts.colour(models.index(model))))
+        hits: dict[str, list[bool]] = {label: [] for label in rows}
+        for true, guess in zip(outcome.truth, outcome.predicted, strict=True):
+            hits[true.lower()].append(true == guess)
+        for label, own in hits.items():
+            share, fill = sum(own) / max(len(own), 1), charts.colour(models.index(model))
+            rows[label].append(charts.bar(share, f"{share:.0%}", fill) if own else "")
     return charts.table(["Class", "Rows", *(f"Accuracy of {model}" for model in results)], rows)
 
 

@@ -12,6 +12,9 @@ from torch.nn import functional
 from rpdmw._fast.pooling import pool
 from rpdmw.models.cnn_graph import Weights, padded
 
+# oneDNN keeps a plan and buffers for each shape of product, so shapes must be few.
+ROW_STEP = 256
+
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 
@@ -85,6 +88,7 @@ class FoldedPooling(torch.autograd.Function):
         present = np.zeros(len(embeddings), bool)
         present[ids] = present[0] = True
         words = np.flatnonzero(present)
+        words = np.pad(words, (0, -len(words) % ROW_STEP))
         renumbered = (present.cumsum(dtype=np.int32) - 1)[ids]
         table = functional.linear(embeddings[words], kernels).float()
         maxima, winners = pool(table.numpy(), renumbered, offsets, network.widths, trace=True)

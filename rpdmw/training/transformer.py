@@ -1,5 +1,6 @@
 """A Hugging Face classifier as a learner."""
 
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,14 +24,15 @@ from rpdmw.training.loop import Adversary, Epoch, mixed_precision
 from rpdmw.training.settings import Settings
 from rpdmw.training.word_attack import WordAttack
 
-BATCH_CHARACTERS = 16_000
+BATCH_CHARACTERS = 8_000
+STEPS = 300
 
 
 class TransformerLearner:
     """Keeps the model's own labels if the data's are among them. A base model gets a new head."""
 
     pads = True
-    learning_rate = 5e-5
+    learning_rate = 4e-5
     weight_decay = 0.0
     label_smoothing = 0.0
 
@@ -67,9 +69,13 @@ class TransformerLearner:
         self.max_tokens = min(settings.max_tokens, limit)
         # Words outside the training rows would not move with the rest.
         self.module.get_input_embeddings().requires_grad_(False)
+        # The variants are noise enough, and on a CPU dropout takes a large part of each step.
+        for layer in self.module.modules():
+            if isinstance(layer, torch.nn.Dropout):
+                layer.p = 0.0
 
     def epochs(self, steps_an_epoch: int) -> int:
-        return 3
+        return min(max(math.ceil(STEPS / steps_an_epoch), 2), 10)
 
     def encode(self, texts: Sequence[str]) -> Any:
         valid = [text.encode(errors="replace").decode() for text in texts]

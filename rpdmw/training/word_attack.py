@@ -19,8 +19,8 @@ from rpdmw.training.counts import common_phrases
 from rpdmw.training.examples.cues import log_odds
 from rpdmw.training.examples.edits import WORD
 
-EDIT_SHARE = 0.12
-LEAST_EDITS = 2
+EDIT_SHARE = 0.2
+LEAST_EDITS = 3
 SYNONYMS = 6  # drawn anew for each word and epoch
 
 

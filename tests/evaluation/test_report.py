@@ -21,6 +21,15 @@ def test_the_page_shows_scores_classes_and_confusions(tmp_path):
     assert not re.search(r"src=|href=|url\(", html)
 
 
+def test_models_may_list_the_rows_in_any_order_and_case(tmp_path):
+    html = page(
+        tmp_path,
+        Outcome("one", "set", ["cat", "cat", "dog"], ["cat", "cat", "dog"]),
+        Outcome("two", "set", ["DOG", "CAT", "CAT"], ["CAT", "CAT", "CAT"]),
+    )
+    assert re.findall("<b>(.*?)</b>", html)[4:] == ["2", "100%", "100%", "1", "100%", "0%"]
+
+
 def test_names_and_labels_stay_text(tmp_path):
     hostile = '"><script>alert(1)</script>'
     html = page(tmp_path, Outcome(hostile, hostile, [hostile, "a"], ["a", hostile]))
