@@ -53,7 +53,7 @@ def _variants(paths: list[str], digests: dict[str, str]) -> list[dict[str, Any]]
         with tables.open_table(path) as table:
             for place, row in table.placed:
                 source = row.get("source_digest") or digests.get(str(row.get("source_id")))
-                rows.append({"text": table.text(place, row), "source_digest": source})
+                rows.append(row | {"text": table.text(place, row), "source_digest": source})
     return rows
 
 

@@ -73,6 +73,11 @@ def attach_variants(examples: Sequence[Example], rows: Iterable[Mapping[str, Any
                 f"Adversarial row {number} was not made from a training row, so it could leak a "
                 "test set. Make the file with `rpdmw generate` from the same input."
             )
+        if label_name(row.get("label", source.label)).casefold() != source.label.casefold():
+            raise Error(
+                f"Adversarial row {number} has the label {row['label']!r}, but its source has "
+                f"{source.label!r}. A variant must keep its source's label."
+            )
         source.variants.extend(checked_texts([row.get("text")], number - 1))  # type: ignore[list-item]
 
 

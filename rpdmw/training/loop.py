@@ -24,6 +24,7 @@ from rpdmw.training.settings import Settings
 
 WARM_UP = 0.1  # of all steps
 SORTED_BATCHES = 16
+PART_CHARACTERS = 10_000
 # A validation set is small, so losses this close are a tie, which the longer trained model wins.
 TIE = 1.15
 
@@ -129,11 +130,14 @@ class Trainer:
         for step, rows in enumerate(self.batches(draw), number * self.steps):
             rate = self.learning_rate(step)
             self.optimizer.param_groups[0]["lr"] = rate
-            loss = self.loss([self.training[row] for row in rows], [views[row] for row in rows])
-            loss.backward()
+            losses.append(0.0)
+            for part in self.parts(rows):
+                loss = self.loss([self.training[row] for row in part], [views[row] for row in part])
+                share = loss * (len(part) / len(rows))
+                share.backward()
+                losses[-1] += share.item()
             self.optimizer.step()
             self.optimizer.zero_grad()
-            losses.append(loss.item())
             if not math.isfinite(losses[-1]):
                 raise Error(f"Training diverged in epoch {number + 1}. Lower the learning rate.")
         epoch = {"epoch": number + 1, "loss": float(np.mean(losses)), "learning_rate": rate}
@@ -163,6 +167,12 @@ class Trainer:
                 rows[run] = sorted(rows[run], key=lambda row: len(self.training[row].text))
         for step in draw.sample(range(self.steps), self.steps):
             yield rows[step * size : (step + 1) * size]
+
+    def parts(self, rows: list[int]) -> list[list[int]]:
+        """A padded batch of long texts takes many gigabytes, so it goes through in pieces."""
+        longest = max(len(self.training[row].text) for row in rows)
+        size = max(PART_CHARACTERS // (longest + 1), 4) if self.learner.pads else len(rows)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def loss(self, examples: Sequence[Example], views: Sequence[Sequence[str]]) -> Tensor:
         """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from rpdmw.errors import Error, import_extra
@@ -109,7 +110,10 @@ class TransformerLearner:
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:
             with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as scratch:
-                self.module.save_pretrained(Path(scratch, "torch"))
+                try:
+                    self.module.save_pretrained(Path(scratch, "torch"))
+                except SafetensorError as error:  # how it reports a full disk
+                    raise OSError(str(error)) from error
                 self.tokenizer.save_pretrained(Path(scratch, "torch"))
                 exported = export_model(Path(scratch, "torch"), Path(scratch, "onnx"))
                 manifest = folder.read_manifest(exported)

@@ -149,6 +149,12 @@ def test_variants_of_other_rows_are_refused(corpus, unseen):
         attach_variants(checked_examples(*corpus), generate(*unseen, "synonym").rows)
 
 
+def test_a_variant_with_another_label_is_refused(corpus):
+    [row] = generate(*corpus, "semantic", rows=1).rows
+    with pytest.raises(Error, match="must keep its source's label"):
+        attach_variants(checked_examples(*corpus), [row | {"label": "other"}])
+
+
 def test_stored_variants_are_learned(corpus, small, tmp_path):
     codes = {"cooking": "zork", "sailing": "blip", "music": "frob"}
     made = [row | {"text": codes[row["label"]]} for row in generate(*corpus, "semantic").rows]
