@@ -45,8 +45,10 @@ def connected(address: str) -> Iterator[Any]:
     # Without a token, any user of this machine could run code in the cluster. Ray reads the
     # mode once, so it cannot be set for a program that uses Ray itself.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    guarded = is_local and "ray" not in sys.modules
-    with patch.dict(os.environ, token if guarded else {}), quiet_ray() as ray:
+    settings = token if is_local and "ray" not in sys.modules else {}
+    # At any lower level, Ray's core prints an error about each sound actor of Ray Data.
+    settings["RAY_BACKEND_LOG_LEVEL"] = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with patch.dict(os.environ, settings), quiet_ray() as ray:
         if ray.is_initialized():
             yield ray
             return

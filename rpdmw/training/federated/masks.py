@@ -23,7 +23,7 @@ SERVER = "flwr.server.workflow.secure_aggregation.secaggplus_workflow"
 
 
 def expand(secret: bytes, modulus: int, shapes: list[tuple[int, ...]]) -> list[NDArray[np.int64]]:
-    """The key stream of AES-256 as arrays. Each secret serves one round, so the counter is fixed."""
+    """The key stream of AES-256 as arrays. A secret serves one round, so the counter is fixed."""
     if modulus != MODULUS:
         raise Error(f"The server asks for masks below {modulus}, which could hide too little.")
     stream = Cipher(algorithms.AES256(sha256(secret).digest()), modes.CTR(bytes(16))).encryptor()
