@@ -15,19 +15,19 @@ import numpy as np
 
 import rpdmw
 from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
-from rpdmw.defense import Rpd
 from rpdmw.evaluation.metrics import measure
 from rpdmw.perturb.language import Language
+from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.repairer import DEFAULT_REPAIRS
 
 REPLICATES = 7
-ATTACKED_ROWS = 100
+ATTACKED_ROWS = 60
 ATTACK_QUERIES = 30
 RESAMPLES = 500
 # Written apart from the plugin's own patterns, so that it can find what they miss.
 PLAINLY_CLINICAL = re.compile(
-    r"\b(?:y?pT[0-4][a-d]?(?:N[0-3][a-c]?)?|\d+ ?(?:mg|cm|mm|grams)|left|right|no evidence of"
+    r"\b(?:y?pT[0-4][a-d]?(?:N[0-3][a-c]?)?|\d+ ?(?:mg|cm|mm|grams)|left|right|(?<=no )evidence of"
     r"|negative for|no|not|stage [IV]+[ABC]?)\b",
     re.I,
 )
@@ -73,6 +73,10 @@ def speed() -> None:
     )
 
 
+def _coin(texts: list[str]) -> list[list[float]]:
+    return [[0.5, 0.5]] * len(texts)
+
+
 def protection() -> None:
     from rpdmw_clinical import PROTECTED
 
@@ -81,17 +85,18 @@ def protection() -> None:
     body = []
     for extra in ([], ["clinical"]):
         perturber = rpdmw.Perturber(others + extra, seed=0)
-        repairer = rpdmw.Repairer([*DEFAULT_REPAIRS, *extra], bold=True)
+        steps = [*DEFAULT_REPAIRS, *extra]
+        # A model that is never sure makes `shield` draw all its votes.
+        unsure = rpdmw.Defense(_coin, seed=0, labels=["a", "b"], repairs=steps)
         totals, lost = Counter[str](), Counter[str]()
-        made = zip(
-            perturber.perturb(reports, 200, REPLICATES), repairer.repair(reports), strict=True
-        )
-        for report, (variants, repaired) in zip(reports, made, strict=True):
+        for report in reports:
+            [variants] = perturber.perturb([report], 200, REPLICATES)
+            variants += [vote.text for vote in unsure.explain(report).variants]
             wanted = {
                 "own": Counter(report[start:end] for start, end in finder.spans(report)),
                 "plain": Counter(PLAINLY_CLINICAL.findall(report)),
             }
-            for variant in (*variants, repaired):
+            for variant in variants:
                 own = Counter({term: variant.count(term) for term in wanted["own"]})
                 kept = {"own": own, "plain": Counter(PLAINLY_CLINICAL.findall(variant))}
                 for kind, terms in wanted.items():
@@ -131,25 +136,35 @@ def ocr() -> None:
         "repair": rpdmw.Defense(model, "repair"),
         "clinical": rpdmw.Defense(model, "repair", repairs=[*DEFAULT_REPAIRS, "clinical"]),
     }
-    body = []
+    for name in ("repair", "clinical"):
+        defenses[f"{name} shield"] = defenses[name].replace(method="shield", seed=0)
+    columns = []
     for name, (texts, source) in sets.items():
         truth = [row["label"] for row in source]
         answers = {k: [p.label for p in d.predict(texts)] for k, d in defenses.items()}
         scores = [measure(truth, own, defenses["bare"].labels) for own in answers.values()]
         cells = [f"{m.micro_f1:.3f} / {m.macro_f1:.3f}" for m in scores]
-        body.append([name, len(truth), *cells, gain(truth, answers["clinical"], answers["repair"])])
-    header = ["Reports", "Rows", "Bare", "`repair`", "`repair` with `clinical`", "Gain, micro F1"]
-    print_table(header, body)
+        gains = [
+            gain(truth, answers[f"clinical{m}"], answers[f"repair{m}"]) for m in ("", " shield")
+        ]
+        columns.append([len(truth), *cells, *gains])
+    titles = ["Reports", "Bare", "`repair`", "`repair` with `clinical`", "`shield`"]
+    titles += ["`shield` with `clinical`", "Gain for `repair`", "Gain for `shield`"]
+    print_table(["Micro / macro F1", *sets], zip(titles, *columns, strict=True))
 
 
 def mlm() -> None:
     sample = random.Random(0).sample(rows("sst2/dev")[SST2_TUNING_ROWS:], ATTACKED_ROWS)
     texts, labels = [row["text"] for row in sample], [row["label"] for row in sample]
-    usual = ["spell", "synonym", "drop"]
     settings: dict[str, dict[str, Any]] = {
         "`none`": {"method": "none"},
-        "`rpd`": {"method": Rpd(), "perturbations": usual},
-        "`rpd` with `mlm` added": {"method": Rpd(), "perturbations": [*usual, "mlm"]},
+        "`rpd`": {"method": "rpd"},
+        "`rpd` with `mlm` added": {
+            "method": "rpd",
+            "perturbations": [*DEFAULT_PERTURBATIONS, "mlm"],
+        },
+        "`shield`": {},
+        "`shield` with `mlm`": {"perturbations": ["mlm"]},
     }
     body = []
     for name, chosen in settings.items():

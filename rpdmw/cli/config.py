@@ -23,7 +23,8 @@ def add_arguments(parser: ArgumentParser, command: str) -> None:
 
 def apply(args: Namespace, parser: ArgumentParser, argv: Sequence[str]) -> None:
     """Fill in from the file each option that `argv`, the command's own arguments, left out."""
-    args.settings = settings = {}
+    settings: dict[str, Any] = {}
+    args.settings = settings
     if getattr(args, "config", None) is not None:
         from rpdmw.defense.config import read_config
 

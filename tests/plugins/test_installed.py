@@ -98,7 +98,7 @@ FAILURES = {
 USES = {
     "rpdmw.Perturber('drop').perturb(['a a'], 1, 1)": [["a"]],
     "rpdmw.Perturber('swap', seed=0).perturb(['Good'], 1, 99)[0].count('Nice') > 9": True,
-    "pickle.loads(pickle.dumps(rpdmw.Defense('has:ok'))).predict(['ok'])[0].label": "yes",
+    "pickle.loads(pickle.dumps(rpdmw.Defense('has:ok', 'none'))).predict(['ok'])[0].label": "yes",
     "rpdmw.Defense('has:ok', 'prefixed').predict(['no'])[0].label": "no",
     "rpdmw.load_defense('d.toml').predict(['no'])[0].label": "yes",
     "rpdmw.Defense('has:a', 'repair', repairs=['spelling', 'jargon'])"

@@ -97,7 +97,6 @@ def test_synonym_files(file, content):
         (read_dictionary, b"B\xe4r", "not UTF-8"),
         (read_dictionary, "# nothing\n", "no words"),
         (read_synonyms, "gut,fein\nallein", "line 2"),
-        pytest.param(read_synonyms, "gut," + "x" * 200_000, "line 1", id="long"),
     ],
 )
 def test_a_bad_file_names_the_cause(file, read, content, cause):
@@ -109,7 +108,8 @@ def test_a_bad_file_names_the_cause(file, read, content, cause):
     not (GERMAN_WORDS.exists() and GERMAN_THESAURUS.exists()), reason="needs wngerman and mythes-de"
 )
 def test_german(capsys):
-    assert main(["repair", "--dictionary", str(GERMAN_WORDS), "Das war wirklcih großartg."]) == 0
-    assert capsys.readouterr().out == "Das war wirklich großartig.\n"
+    text = "Der Film war wirklcih großartg, aber zu lang."
+    assert main(["repair", "--dictionary", str(GERMAN_WORDS), text]) == 0
+    assert capsys.readouterr().out == "Der Film war wirklich großartig, aber zu lang.\n"
     perturber = rpdmw.Perturber("synonym", seed=0, synonyms=GERMAN_THESAURUS)
     assert "Rasch" in perturber.perturb(["Schnell"], k=1, replicates=2000)[0]

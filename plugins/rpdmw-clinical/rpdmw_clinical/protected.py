@@ -10,14 +10,13 @@ STAGES = re.compile(
     r"(?:[\s:.]{1,4}(?:score|pattern|stage|grade|level))?"
     r"(?:[\s:.]{1,4}(?:[IV]{1,4}|\d{1,2})[a-c]?\d?(?![^\W_]))?))\b"
 )
-# A unit counts only after a number: "in", "cc" and "x" are common without one.
-AMOUNTS = re.compile(
-    r"\d[\s.-]{0,4}(?i:x|by|to|of|out of|in|inch(?:es)?|percent|units?|[mk]?g|gms?|l|m|u|cc|iu)\b"
-)
 UNITS = """
     mg mcg µg μg ug ng kg ml dl cm mm µm μm gy cgy mci meq mmol gram grams milligram milligrams
     microgram micrograms milliliter milliliters centimeter centimeters millimeter millimeters
 """
+# These count only after a number, as some are common without one.
+_AFTER_NUMBER = "|".join(UNITS.split()) + "|x|by|to|of|out of|in|inch|inches|percent|units?|gms?"
+AMOUNTS = re.compile(rf"\d[\s.-]{{0,4}}(?i:{_AFTER_NUMBER}|g|l|m|u|cc|iu)(?![^\W\dx])")
 LATERALITY = """
     left right lt rt bilateral bilaterally unilateral ipsilateral contralateral midline
     lul lll rul rml rll luq llq ruq rlq
