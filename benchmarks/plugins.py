@@ -139,7 +139,7 @@ def ocr() -> None:
     for name in ("repair", "clinical"):
         defenses[f"{name} shield"] = defenses[name].replace(method="shield", seed=0)
     columns = []
-    for name, (texts, source) in sets.items():
+    for texts, source in sets.values():
         truth = [row["label"] for row in source]
         answers = {k: [p.label for p in d.predict(texts)] for k, d in defenses.items()}
         scores = [measure(truth, own, defenses["bare"].labels) for own in answers.values()]

@@ -49,7 +49,7 @@ def main() -> int:
         environment = make_environment(Path(scratch, "environment"))
 
         def run(script: str, *arguments: Path) -> int:
-            command = ["bash", "-ec", script, "bash", *arguments]
+            command = ["bash", "-ec", script, "bash", *map(str, arguments)]
             return subprocess.run(command, cwd=scratch, env=environment).returncode
 
         # From a copy, as a build leaves files behind that a later one would reuse.

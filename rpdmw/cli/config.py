@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rpdmw.perturb import Perturber, Repairer
 
+NO_MODEL = ("federate", "plugins")
 # These use a model but no defence, and have a seed of their own, which is no secret.
 MODEL_ONLY = ("export", "generate", "train")
 MODEL_OPTIONS = ("model", "device", "precision")
 
 
 def add_arguments(parser: ArgumentParser, command: str) -> None:
-    if command == "plugins":
+    if command in NO_MODEL:
         return
     parser.add_argument("--config", metavar="FILE", help="a defence in TOML; options override it")
     if command not in MODEL_ONLY:

@@ -69,7 +69,8 @@ def run_checks(
     package = known.plugin_named(plugin)
     chosen = [(h, e) for h, e in known.entries if e.plugin == package or e.name == plugin]
     if not package and not chosen:
-        raise unknown("plugin", plugin, {*known.problems, *(e.name for _, e in known.entries)})
+        names = {*known.problems, *(entry.name for _, entry in known.entries)}
+        raise Error(f"{unknown('plugin', plugin, names)} A new one must be installed first.")
     owners = sorted({entry.plugin for _, entry in chosen} | ({package} if package else set()))
     problems = [(owner, why) for owner in owners for why in known.problems.get(owner, ())]
     if package and not chosen and not problems:

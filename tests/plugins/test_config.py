@@ -99,8 +99,8 @@ def test_evaluate_and_certify_read_it(config, tmp_path, capsys):
     assert "no certificate" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"plugins"}))
-def test_every_command_takes_it(command, capsys):
+@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"federate", "plugins"}))
+def test_every_command_with_a_model_takes_it(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
     assert "--config FILE" in capsys.readouterr().out

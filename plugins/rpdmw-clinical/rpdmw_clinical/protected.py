@@ -31,7 +31,7 @@ NEGATING_PHRASES = """
     not seen, not present, not involved, not detected, none identified, cannot be assessed
 """
 
-PROTECTED = (
+PROTECTED: tuple[str | re.Pattern[str], ...] = (
     STAGES,
     AMOUNTS,
     *f"{UNITS} {LATERALITY} {NEGATION}".split(),
