@@ -88,7 +88,7 @@ def rpd_agreement(defense: rpdmw.Defense) -> None:
         same = sum(a.label == b.label for a, b in zip(early, full, strict=True))
         calls = sum(p.calls for p in early) / sum(p.calls for p in full)
         print(
-            f"{name}: {same} of {len(texts)} labels equal the full vote's, at {calls:.0%} of its calls"
+            f"{name}: {same} of {len(texts)} labels as by the full vote, at {calls:.0%} the calls"
         )
 
 

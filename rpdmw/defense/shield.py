@@ -24,7 +24,7 @@ class Shield:
 
     sure_margin: float = 4.0
     most_votes: int = 7
-    suspicion: float = 0.7
+    suspicion: float = 1.2
     noise: float = 0.1
 
     def __post_init__(self) -> None:
