@@ -87,5 +87,7 @@ def running(serve: Callable[..., None], *arguments: Any) -> Iterator[tuple[int, 
         post_all(port, ["A first text warms it up."])
         yield port, process
     finally:
+        process.terminate()
+        process.join(2)
         process.kill()
         process.join()

@@ -13,6 +13,7 @@ import tempfile
 import timeit
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +39,12 @@ def make_defense(model: str, method: str) -> rpdmw.Defense:
     return rpdmw.Defense(model, method=method, seed=0)
 
 
-def serve_rpdmw(listener: socket.socket, model: str, method: str) -> None:
-    serve(make_defense(model, method), listener, Settings())
+def serve_rpdmw(listener: socket.socket, model: str, method: str, workers: int = 1) -> None:
+    serve(make_defense(model, method), listener, Settings(), workers)
 
 
 def serve_fastapi(listener: socket.socket, inside: str) -> None:
-    """A plain FastAPI route around hand-built RPD on a peer model, or around our own `rpd`."""
+    """A plain FastAPI route around hand-built RPD on torch, or around our own `rpd`."""
     if inside == "Defense":
         defense = make_defense("sentiment", "rpd")
 
@@ -52,8 +53,7 @@ def serve_fastapi(listener: socket.socket, inside: str) -> None:
     else:
         from benchmarks import by_hand, model_peers
 
-        peer = {"torch": model_peers.torch_peer, "onnx": model_peers.stock_onnx_peer}[inside]
-        model = peer(batch_tokens=256, workers=2)  # the quickest settings of model_speed.py
+        model = model_peers.torch_peer("bfloat16", 256, 2)  # the quickest peer of model_speed.py
 
         def classify(texts: Sequence[str]) -> list[str]:
             return [model_peers.LABELS[column] for column in by_hand.rpd(model, texts)]
@@ -67,6 +67,11 @@ def serve_fastapi(listener: socket.socket, inside: str) -> None:
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])
 
 
+def in_batches(defense: rpdmw.Defense, texts: list[str], size: int) -> None:
+    for start in range(0, len(texts), size):
+        defense.predict(texts[start : start + size])
+
+
 def throughput() -> None:
     texts = [row["text"] for row in rows("sst2/dev")[SST2_TUNING_ROWS:]][:256]
     rpd = make_defense("sentiment", "rpd")
@@ -77,18 +82,20 @@ def throughput() -> None:
             port, _ = servers.enter_context(running(*server))
             return lambda: post_all(port, texts)
 
-        runners = {
-            "`shield`, one Python call": lambda: shield.predict(texts),
-            "`shield`, rpdmw serve": load(serve_rpdmw, "sentiment", "shield"),
-            "`rpd`, one Python call": lambda: rpd.predict(texts),
-            "`rpd`, rpdmw serve": load(serve_rpdmw, "sentiment", "rpd"),
-            "`rpd`, a plain FastAPI route around `Defense`": load(serve_fastapi, "Defense"),
-            "RPD by hand in FastAPI, torch in bfloat16": load(serve_fastapi, "torch"),
-            "RPD by hand in FastAPI, stock ONNX export": load(serve_fastapi, "onnx"),
-        }
-        seconds = race(runners)  # the median leaves out the round that fills the peers' caches
+        runners: dict[str, Callable[[], object]] = {}
+        for defense in (shield, rpd):
+            name = defense.method
+            runners |= {
+                f"`{name}`, one Python call for all": partial(defense.predict, texts),
+                f"`{name}`, Python calls of 32": partial(in_batches, defense, texts, 32),
+                f"`{name}`, `rpdmw serve`": load(serve_rpdmw, "sentiment", name),
+                f"`{name}`, `rpdmw serve --workers 2`": load(serve_rpdmw, "sentiment", name, 2),
+            }
+        runners["`rpd`, a plain FastAPI route around `Defense`"] = load(serve_fastapi, "Defense")
+        runners["RPD by hand in FastAPI"] = load(serve_fastapi, "by hand")
+        seconds = race(runners)  # the median leaves out the round that fills the peer's caches
     rates = [[name, f"{len(texts) / time:.0f}"] for name, time in seconds.items()]
-    print_table(["32 clients, one SST-2 sentence a request", "Texts a second"], rates)
+    print_table(["Way", "Texts a second"], rates)
 
 
 def wrk_median(port: int) -> float:

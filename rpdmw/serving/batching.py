@@ -1,4 +1,4 @@
-"""Bounded queues that merge waiting requests into batches. They never wait for a batch to fill."""
+"""Bounded queues that merge waiting requests into batches."""
 
 import asyncio
 import logging
@@ -18,6 +18,8 @@ HasLeft = Callable[[], Awaitable[bool]]
 
 BATCH_COST = 16_000
 _TEXT_COST = 32  # what an empty text costs, in characters
+_LINGER_SHARE = 0.1  # of the time that the last batch took
+_LINGER_SECONDS = 0.025
 _PATIENCE_SECONDS = 0.5  # after such a wait it pays to check that the client is still there
 
 log = logging.getLogger("rpdmw.serving")
@@ -115,9 +117,20 @@ class Lane:
 
     async def _run(self) -> None:
         while jobs := await self._take():
+            start = time.monotonic()
             outcomes = await asyncio.wrap_future(self._thread.submit(_compute, jobs))
             for job, outcome in zip(jobs, outcomes, strict=True):
                 _settle(job, outcome)
+            await self._linger(len(jobs), time.monotonic() - start)
+
+    async def _linger(self, answered: int, took: float) -> None:
+        """Let a crowd that was just answered come back, or its quickest would run alone."""
+        if answered <= max(len(self._waiting), 1):
+            return
+        crowd = answered + len(self._waiting)
+        deadline = time.monotonic() + min(took * _LINGER_SHARE, _LINGER_SECONDS)
+        while len(self._waiting) < crowd and time.monotonic() < deadline:
+            await asyncio.sleep(0.001)
 
 
 def _settle(job: _Job, outcome: Sequence[Any] | Refusal) -> None:

@@ -114,6 +114,15 @@ def _text_rows(lines: Iterator[str], keep_blank: bool) -> Placed:
             yield f"line {number}", {"text": line.removesuffix("\n")}
 
 
+def _unless_json(name: str, rows: Placed) -> Placed:
+    """JSON lines in a pipe would be classified, braces and all, without a murmur."""
+    for place, row in itertools.islice(rows, 1):
+        if row["text"].lstrip().startswith(('{"', '[{"')):
+            raise Error(f"{name} looks like JSON. Pass --format jsonl, or --format txt.")
+        yield place, row
+    yield from rows
+
+
 def _parse_json(name: str, text: str, first_line: int) -> Any:
     try:
         return json.loads(text.rstrip())
@@ -188,14 +197,16 @@ def open_table(
             raw = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
         except OSError as error:
             raise Error(f"Cannot read {name}: {error.strerror}.") from error
-        format = format or ("txt" if is_stdin else format_of(path, ", or pass --format"))
+        is_nameless = not format and (is_stdin or not (path.suffix or raw.seekable()))
+        format = format or ("txt" if is_nameless else format_of(path, ", or pass --format"))
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if is_gzipped(path) else raw
         # The csv module needs line ends as they are, to keep those inside quotation marks.
         lines = _lines(name, stream, encoding or "utf-8-sig", "" if "sv" in format else None)
         if format == "parquet":
             table = _parquet_table(name, stream)
         elif format == "txt":
-            table = Table(name, ["text"], _text_rows(lines, keep_blank))
+            rows = _text_rows(lines, keep_blank)
+            table = Table(name, ["text"], _unless_json(name, rows) if is_nameless else rows)
         elif format in ("csv", "tsv"):
             delimiters = ",;\t|" if format == "csv" else "\t,;|"
             table = Table(name, *read_delimited(name, lines, delimiters, text_column, quotes))

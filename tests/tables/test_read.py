@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 
 import pyarrow
@@ -60,6 +61,12 @@ def test_labels_merge_across_case_and_number_forms(save):
 def test_only_line_ends_end_a_text_line(save):
     with open_table(save("a.txt", "one\u2028two\x0c \r\n\n three")) as table:
         assert [row["text"] for _, row in table.placed] == ["one\u2028two\x0c ", " three"]
+
+
+def test_json_on_standard_input_is_not_taken_for_plain_text(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(JSONL.encode())))
+    with pytest.raises(Error, match="--format jsonl"), open_table("-") as table:
+        list(table.placed)
 
 
 def test_a_megabyte_fits_in_a_cell(save):
