@@ -66,6 +66,8 @@ class Defense:
         repairer = Repairer(repairs, protect=perturber.protection.terms)
         perturber.protection = repairer.protection  # with what the repair steps protect
         perturber.language.user_words |= repairer.language.user_words
+        if not perturber.is_default:
+            perturber.perturb([])  # compiles the tables once, so that a broken one fails now
         classifier = load_model(model, labels=labels, device=device, precision=precision)
         language = perturber.language.with_model_words(classifier.vocabulary())
         plain, bold = repairer.adapted(language, False), repairer.adapted(language, True)

@@ -60,6 +60,7 @@ class Shield:
         drawn = toolkit.readings.sample(texts, perturber.secret, samples, self.suspicion)
         if perturber.is_default:
             return drawn
+        perturber.perturb([])  # compiled before it is copied, so that the copies share its tables
         columns = [
             perturber.reseeded(perturber.secret + bytes([sample])).perturb_by_word(
                 column, self.noise, 1

@@ -88,6 +88,11 @@ def test_bold_repair_reaches_behind_capitals_and_code_marks():
     assert Repairer(bold=True).repair([text]) == ["a truly Terrible and `hideous` #tedious film"]
 
 
+def test_bold_repair_keeps_measurements():
+    text = "a margin of 1mm, 0.1mm or 5cm at 1am"
+    assert Repairer(bold=True).repair([text]) == [text]
+
+
 def test_pathology_reports_keep_their_technical_words(shared_rows):
     texts = [row["text"] for row in shared_rows("tcga-reports/test")]
     words = [set(text.split()) for text in texts]

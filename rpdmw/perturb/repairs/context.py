@@ -62,7 +62,9 @@ class Foreignness:
         if zipf > 0 or len(word) < 3 or word[0].isupper():
             return 0
         # An attack's typos are one slip from a common word; foreign words seldom are.
-        near = self._language.speller.candidates(lower, 1).values() if word.isascii() else ()
+        if not (word.isascii() or self._language.user_words):
+            return FOREIGN
+        near = self._language.speller.candidates(lower, 1).values()
         return 0 if any(zipf >= 3 for zipf, _ in near) else FOREIGN
 
 

@@ -23,6 +23,7 @@ ABBREVIATIONS = frozenset({"aka", "bid", "tid", "qid", "asap", "rip", "pin", "so
 ENDINGS_OF_NAMES = frozenset(
     "com org net edu gov io co us uk de es it in me ly ai al py js ts go rs sh md c h r s".split()  # noqa: SIM905
 )
+UNITS = frozenset("mm cm km mg kg ml cc lb oz ft am pm st nd rd th gb mb hz hr min sec".split())  # noqa: SIM905
 COMMON_ZIPF = 3.0
 
 
@@ -81,6 +82,8 @@ class Symbols(Step):
         if match := NUMBER_THEN_LETTERS.fullmatch(token):
             number, letters = match.groups()
             shortest = 2 if self.bold or number == "0" else 3
+            if letters.lower() in UNITS:
+                return True
             return len(number) > 1 or len(letters) < shortest or self.zipf(letters) >= 4
         if match := LETTERS_THEN_NUMBER.fullmatch(token):
             letters, number = match.groups()
