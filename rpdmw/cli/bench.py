@@ -70,7 +70,6 @@ def _measure(args: Namespace) -> latency.Run:
     enough = max(args.count, *args.batch_size or [DEFAULT_BATCH]) + latency.WARM_UP_TEXTS
     texts = _read(args, enough, max(args.words or [0])) if args.input else sample_texts()
     with_batches = not args.budget_ms and not args.words and len(texts) > DEFAULT_BATCH
-    settings = getattr(args, "settings", {})
     installed = Registry("methods", methods).entries
     ladder = [name for name in latency_results.WEAKEST_FIRST if name in installed]
     return latency.bench(
@@ -84,7 +83,7 @@ def _measure(args: Namespace) -> latency.Run:
         model=args.model,
         seed=args.seed,
         precision=args.precision,
-        **{name: value for name, value in settings.items() if name not in options.DEFENSE},
+        **{name: value for name, value in args.settings.items() if name not in options.DEFENSE},
     )
 
 

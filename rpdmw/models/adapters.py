@@ -67,7 +67,9 @@ class EstimatorClassifier(FunctionClassifier):
         shares: dict[str, float] = {}
         for part in _fitted_parts(self.estimator):
             if getattr(part, "analyzer", None) == "word" and hasattr(part, "vocabulary_"):
-                words = {term.lower(): at for term, at in part.vocabulary_.items() if term.isalpha()}
+                words = {
+                    term.lower(): at for term, at in part.vocabulary_.items() if term.isalpha()
+                }
                 # exp(-idf) is proportional to the number of training texts with the word.
                 spread = np.exp(-getattr(part, "idf_", np.full(len(part.vocabulary_), np.inf)))
                 spread = spread[list(words.values())]

@@ -26,8 +26,8 @@ class PackedRunner:
 
     def __init__(self, graph: Path, *, seldom: bool = False) -> None:
         self._shared = self._single = cpu_session(graph, prepack=not seldom)
-        if usable_cores() > 1:
-            self._single = cpu_session(graph, threads=1, prepack=not seldom)
+        if usable_cores() > 1 and not seldom:  # a second session holds the weights again
+            self._single = cpu_session(graph, threads=1)
 
     def __call__(self, windows: list[Ids]) -> Logits:
         parts = list(chunks(windows, CHUNK_TOKENS))

@@ -1,5 +1,7 @@
 """ONNX Runtime sessions, and the device that they run on."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import onnxruntime
@@ -47,7 +49,8 @@ def cuda_session(
     """A session on the GPU, or None if `device` allows the CPU and no GPU works."""
     if not wants_cuda(device):
         return None
-    onnxruntime.preload_dlls()
+    with redirect_stdout(sys.stderr):  # it prints its complaints, and stdout may carry JSON
+        onnxruntime.preload_dlls()
     provider = {"device_id": cuda_index(device), "enable_cuda_graph": int(capture)}
     try:
         session = onnxruntime.InferenceSession(
