@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rpdmw.cli import options
 from rpdmw.errors import Error
@@ -24,7 +24,7 @@ def add_argument(parser: ArgumentParser) -> None:
     )
 
 
-def connection(args: Namespace) -> AbstractContextManager[Any]:
+def connection(args: Namespace) -> AbstractContextManager[None]:
     if not args.ray:
         return nullcontext()
     from rpdmw.integrations.ray_cluster import connected
@@ -51,10 +51,8 @@ def results(
         shared.device = "cpu"  # an actor that reserved no GPU must not take one
     if hasattr(args, "model") and Path(args.model).exists():
         shared.model = str(Path(args.model).absolute())
-    with connection(args) as ray:
-        yield from map_pieces(
-            ray, shards, options.reading(args), lambda: load(shared), job, gpu=gpu
-        )
+    with connection(args):
+        yield from map_pieces(shards, options.reading(args), lambda: load(shared), job, gpu=gpu)
 
 
 def write_shards(

@@ -37,8 +37,8 @@ def quiet_ray() -> Iterator[Any]:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
-    """`ray`, connected to `address`. "local" starts a cluster that ends with the block."""
+def connected(address: str) -> Iterator[None]:
+    """A connection to `address`. "local" starts a cluster that ends with the block."""
     if "://" in address:
         raise Error("Ray Data cannot work through Ray Client. Run on a node, with --ray HOST:PORT.")
     is_local = address == "local"
@@ -50,7 +50,7 @@ def connected(address: str) -> Iterator[Any]:
     settings["RAY_BACKEND_LOG_LEVEL"] = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
     with patch.dict(os.environ, settings), quiet_ray() as ray:
         if ray.is_initialized():
-            yield ray
+            yield
             return
         local = {
             "num_cpus": usable_cores(),
@@ -70,6 +70,6 @@ def connected(address: str) -> Iterator[Any]:
                 "the cluster's nodes and give auto or the head's HOST:PORT."
             ) from error
         try:
-            yield ray
+            yield
         finally:
             ray.shutdown()

@@ -86,7 +86,6 @@ def _unpacked(block: Any) -> Iterator[Any]:
 
 
 def map_pieces(
-    ray: Any,
     shards: Sequence[Path],
     reading: Mapping[str, Any],
     load: Callable[[], Tool],
@@ -94,7 +93,7 @@ def map_pieces(
     *,
     gpu: bool = False,
 ) -> Iterator[Result]:
-    """`job(tool, rows, name)` for each piece of `shards`, in any order.
+    """`job(tool, rows, name)` for each piece of `shards`, in any order, on the connected cluster.
 
     There is an actor for each core, or each GPU, and each calls `load` once. A piece whose worker
     dies runs again under the same name, so a job may write a file of that name.

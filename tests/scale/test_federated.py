@@ -15,7 +15,7 @@ from rpdmw.training.federated.plan import Plan, public_words, require_flower
 from rpdmw.training.federated.simulation import split_sites
 
 needs_flower = pytest.mark.skipif(not find_spec("flwr"), reason="needs the federated extra")
-SMALL = {"embedding": 16, "filters": 8, "batch_size": 8}
+SMALL = {"embedding": 32, "filters": 16, "batch_size": 4}
 # Each site has words that no other has.
 OWN = [
     ["walrus", "violin", "glacier", "lantern"],
@@ -214,7 +214,7 @@ def test_a_server_and_three_site_processes_outlast_a_killed_site(rows, write_jso
         address = f"127.0.0.1:{free.getsockname()[1]}"
     started = []
     try:
-        plan = "--sites 3 --labels kitchen,harbour,garden --epochs 8 --embedding 16 --filters 8"
+        plan = "--sites 3 --labels kitchen,harbour,garden --epochs 8 --embedding 32 --filters 16"
         plan += " --batch-size 8 --timeout 120"
         server = start("server", *plan.split(), "--key", key, "--output", tmp_path / "model")
         files = [write_jsonl(tmp_path / f"{at}.jsonl", rows[at * 60 :][:60]) for at in range(3)]

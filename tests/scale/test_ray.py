@@ -15,6 +15,7 @@ from rpdmw.integrations import ray_shards
 from rpdmw.integrations.ray import predictor
 from rpdmw.integrations.ray_cluster import quiet_ray
 
+RPDMW = [sys.executable, "-m", "rpdmw.cli"]
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 
 
@@ -64,7 +65,7 @@ def test_a_local_cluster_cuts_one_parquet_file_into_ordered_shards(tmp_path):
     pyarrow.parquet.write_table(table, source := tmp_path / "in.parquet")
     command = ["perturb", "--input", str(source), "--seed", "1", "--replicates", "2", "--output"]
     assert main([*command, str(tmp_path / "one.parquet")]) == 0
-    on_ray = [sys.executable, "-m", "rpdmw.cli", *command, tmp_path / "many", "--ray", "local"]
+    on_ray = [*RPDMW, *command, tmp_path / "many", "--ray", "local"]
     assert subprocess.run(on_ray, capture_output=True, check=True).stdout == b""
     assert len(list((tmp_path / "many").iterdir())) == 2
     read = pyarrow.parquet.read_table
@@ -80,8 +81,9 @@ def test_predict_and_evaluate_equal_one_process(cluster, model, corpus, tmp_path
     assert main(["predict", *defense, "--input", shards, "--output", str(many), *on_ray]) == 0
     assert joined(many) == one.read_bytes()
     assert main(["evaluate", *defense, "--json", "--input", whole]) == 0
-    assert main(["evaluate", *defense, "--json", "--input", shards, *on_ray]) == 0
-    alone, together = map(json.loads, capsys.readouterr().out.splitlines())
+    joining = [*RPDMW, "evaluate", *defense, "--json", "--input", shards, *on_ray]
+    together = json.loads(subprocess.run(joining, stdout=subprocess.PIPE, check=True).stdout)
+    alone = json.loads(capsys.readouterr().out)
     assert alone["rows"] == 180
     assert together == alone | {"input": shards}
 

@@ -5,11 +5,8 @@ predictable, so a server could search those seeds and take the masks off.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from hashlib import sha256
 from importlib import import_module
-from unittest.mock import patch
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -18,8 +15,10 @@ from numpy.typing import NDArray
 from rpdmw.errors import Error
 
 MODULUS = 2**32
-SITE = "flwr.client.mod.secure_aggregation.secaggplus_mod"
-SERVER = "flwr.server.workflow.secure_aggregation.secaggplus_workflow"
+USERS = (
+    "flwr.client.mod.secure_aggregation.secaggplus_mod",
+    "flwr.server.workflow.secure_aggregation.secaggplus_workflow",
+)
 
 
 def expand(secret: bytes, modulus: int, shapes: list[tuple[int, ...]]) -> list[NDArray[np.int64]]:
@@ -34,8 +33,10 @@ def expand(secret: bytes, modulus: int, shapes: list[tuple[int, ...]]) -> list[N
     ]
 
 
-@contextmanager
-def strong_masks(module: str) -> Iterator[None]:
-    """Fails if a release of Flower has moved its generator, so the weak one never runs unseen."""
-    with patch.object(import_module(module), "pseudo_rand_gen", expand):
-        yield
+def strengthen() -> None:
+    """For the whole process, since undoing it could catch another thread in mid-round."""
+    for name in USERS:
+        names = vars(import_module(name))
+        if "pseudo_rand_gen" not in names:
+            raise Error('This release of Flower draws masks another way. Install ".[federated]".')
+        names["pseudo_rand_gen"] = expand

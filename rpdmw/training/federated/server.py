@@ -17,7 +17,7 @@ from flwr.compat.common.recorddict_compat import (
 )
 from flwr.server.compat.grid_client_proxy import GridClientProxy
 from flwr.server.compat.legacy_context import LegacyContext
-from flwr.server.strategy import FedAvg, FedAvgM
+from flwr.server.strategy import FedAvg
 from flwr.server.workflow import SecAggPlusWorkflow
 from flwr.server.workflow.constant import MAIN_CONFIGS_RECORD, MAIN_PARAMS_RECORD, Key
 from flwr.server.workflow.default_workflows import default_fit_workflow
@@ -33,9 +33,8 @@ from rpdmw.training.federated.weights import get_weights, set_weights
 from rpdmw.training.loop import Epoch
 from rpdmw.training.run import Trained
 
-# Averaging thins out each site's steps. These make up for it.
-LEARNING_RATE = 6e-3
-MOMENTUM = 0.6
+# Averaging thins out each site's steps. A rate above that of `train` makes up for it.
+LEARNING_RATE = 1.2e-2
 ATTEMPTS = 3  # a round starts again if a site leaves while keys are exchanged
 
 
@@ -55,6 +54,7 @@ class Server:
 
     def train(self, output: Path, force: bool, on_round: Callable[[Epoch], None]) -> Trained:
         prepare_messages()
+        masks.strengthen()
         self.gather(self.plan.sites)
         settings, chosen = self.plan.settings, self._vocabulary()
         with torch.random.fork_rng([]):
@@ -68,12 +68,9 @@ class Server:
             "rate": settings.learning_rate or LEARNING_RATE,
         }
         weights, history = get_weights(learner), []
-        strategy = FedAvgM(
-            initial_parameters=ndarrays_to_parameters(weights), server_momentum=MOMENTUM
-        )
         for number in range(1, rounds + 1):
             start = time.perf_counter()
-            weights, summary = self._round(strategy, number, weights, config | {"round": number})
+            weights, summary = self._round(number, weights, config | {"round": number})
             history.append({"epoch": number, **summary, "seconds": time.perf_counter() - start})
             on_round(history[-1])
         set_weights(learner, weights)
@@ -85,7 +82,7 @@ class Server:
 
     def _vocabulary(self) -> np.ndarray:
         """The places of the public words that are common at some site, learnt from an average."""
-        [shares], summary = self._round(FedAvg(), 0, [], {})
+        [shares], summary = self._round(0, [], {})
         sites = np.rint(shares * summary["sites"])
         chosen = np.argsort(-sites, kind="stable")[: min(np.count_nonzero(sites), MAX_WORDS)]
         if not len(chosen):
@@ -96,10 +93,11 @@ class Server:
         return np.sort(chosen)  # the model should not record how many sites have each word
 
     def _round(
-        self, strategy: FedAvg, number: int, weights: NDArrays, config: Mapping[str, Any]
+        self, number: int, weights: NDArrays, config: Mapping[str, Any]
     ) -> tuple[NDArrays, dict[str, Any]]:
-        strategy.on_fit_config_fn = lambda _: dict(config)
-        strategy.fit_metrics_aggregation_fn = _summary
+        strategy = FedAvg(
+            on_fit_config_fn=lambda _: dict(config), fit_metrics_aggregation_fn=_summary
+        )
         grid = cast(Grid, self.relay)
         for _ in range(ATTEMPTS):
             self.gather(self.plan.quorum)
@@ -112,10 +110,7 @@ class Server:
                 context.client_manager.register(GridClientProxy(node, grid, 0))
             if self.plan.secure:
                 total = self._rows() if weights else len(self.relay.members)
-                with masks.strong_masks(masks.SERVER):
-                    SecAggPlusWorkflow(1.0, self.plan.quorum, max_weight=float(total))(
-                        grid, context
-                    )
+                SecAggPlusWorkflow(1.0, self.plan.quorum, max_weight=float(total))(grid, context)
             else:
                 default_fit_workflow(grid, context)
             if metrics := context.history.metrics_distributed_fit:

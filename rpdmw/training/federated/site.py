@@ -57,6 +57,7 @@ class Site(Client):
         self.training: tuple[CnnLearner, Trainer] | None = None
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         prepare_messages()
+        masks.strengthen()
 
     def get_properties(self, ins: GetPropertiesIns) -> GetPropertiesRes:
         """The server asks for the token, then sends its plan, or an empty one to refuse."""
@@ -84,8 +85,7 @@ class Site(Client):
         if not self.secure:
             return FitRes(OK, packed(self._work(message, self.context).content), 0, {})
         try:
-            with masks.strong_masks(masks.SITE):
-                reply = secaggplus_mod(message, self.context, self._work)
+            reply = secaggplus_mod(message, self.context, self._work)
         except KeyError:  # a request without masks, or for the keys of a site that left too early
             return DECLINED
         return FitRes(OK, packed(reply.content), 0, {})
