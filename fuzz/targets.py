@@ -11,7 +11,17 @@ import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import rpdmw
-from rpdmw._fast import editor, edits, pooling, sentences, stream, suspects, vocabulary, wordmap
+from rpdmw._fast import (
+    avx512,
+    editor,
+    edits,
+    pooling,
+    sentences,
+    stream,
+    suspects,
+    vocabulary,
+    wordmap,
+)
 from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.pairs import WordPairs
 from rpdmw._fast.reader import Reader
@@ -174,6 +184,28 @@ def convolving(data: Data) -> None:
         pooling.pool(table, ids, offsets, widths, data.ConsumeBool())
 
 
+def transforming(data: Data) -> None:
+    if not avx512.is_available():
+        return
+    from rpdmw._fast.avx512.attention import add_norm, attend
+    from rpdmw._fast.avx512.linear import Linear
+
+    def floats(*shape: int) -> np.ndarray:
+        return np.full(shape, data.PickValueInList([0, 1, -1e30, np.nan]), np.float32)
+
+    count, keys, heads = data.ConsumeIntListInRange(3, 0, 20)
+    width, other = (data.PickValueInList([0, 8, 24, 64, 64, 128]) for _ in range(2))
+    ranges = np.array(data.ConsumeIntListInRange(2, -1, 21) * count, np.int32).reshape(-1, 2)
+    with contextlib.suppress(ValueError):
+        attend(floats(count, width), floats(keys, 2 * other), ranges, heads)
+    with contextlib.suppress(ValueError):
+        add_norm(floats(count, width), floats(keys, width), floats(other), floats(width), 1e-9)
+    with contextlib.suppress(ValueError):
+        vectors = floats(other), floats(other), floats(width), floats(width)
+        layer = Linear(np.ones((other, width), np.int8), *vectors)
+        layer(floats(count, width), floats(keys, other) if heads % 2 else None, data.ConsumeBool())
+
+
 def repairing(data: Data) -> None:
     repairer, whole = REPAIRERS[data.ConsumeBool()], text(data)
     assert repairer.repair([whole])[0].count("\n") == whole.count("\n")
@@ -195,7 +227,7 @@ def opening(data: Data) -> None:
 
 TARGETS = (
     packing, splitting, finding, editing, tables, spelling, reading, encoding, convolving,
-    repairing, opening,
+    transforming, repairing, opening,
 )  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """The stated limits, and the checks that every public entry makes on its texts and numbers."""
 
-import operator
 from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from rpdmw.errors import Error
@@ -43,13 +43,13 @@ def _checked_text(text: object, position: int) -> str:
 
 
 def checked_count(name: str, value: Any, least: int, most: int) -> int:
-    if not hasattr(value, "__index__") or not least <= operator.index(value) <= most:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise Error(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return operator.index(value)
+    return int(value)
 
 
 def checked_fraction(name: str, value: Any) -> float:
-    if not hasattr(value, "__float__") or not 0 <= float(value) <= 1:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise Error(f"{name} must be a number from 0 to 1, not {value!r}.")
     return float(value)
 

@@ -7,6 +7,7 @@ word lists (Debian: wamerican-huge and wbritish-large).
 """
 
 import gzip
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,19 @@ MOST_SYNONYMS = 40
 PARTS_OF_SPEECH = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 BASE_TAGS = {"NOUN": "NN", "VERB": "VB", "ADJ": "JJ", "ADV": "RB"}
 OFFENSIVE_USAGES = ("obscenity.", "ethnic_slur.", "disparagement.")
+CONTRACTION_COUNT = 20_000_000  # about 40 in a million words
+SPELLINGS = {
+    r"(?<=\w\w)our": "or",
+    r"(?<=\w[tb])re(?=s?$)": "er",
+    r"(?<=\w{3}[iy])s(?=e|ing|ation)": "z",
+    r"(?<=\w{3}[ae])ll(?=ed|ing|er|or|ous)": "l",
+    r"(?<=[a-z])[ao]e(?=\w{3})": "e",
+    r"(?<=\w{3}en)ce": "se",
+    r"ogue(?=s?$)": "og",
+    r"(?<=\w\w)mme": "m",
+    r"mould": "mold",
+    r"sceptic": "skeptic",
+}
 # Swapping these changes the grammar or the polarity, and WordNet knows them only as other words.
 FUNCTION_WORDS = """
     never without nothing none cannot could would should might must may shall neither also us
@@ -73,16 +87,31 @@ def synonyms_of(form: str, known: set[str]) -> dict[str, float]:
     return dict(weights.most_common(MOST_SYNONYMS))
 
 
+def missing_counts(known: set[str], counts: dict[str, int]) -> dict[str, int]:
+    """symspellpy lacks many American spellings, and gives every contraction a token count."""
+    added = {word: CONTRACTION_COUNT for word in (*counts, "ain't") if "'" in word}
+    for word, count in counts.items():
+        for british, american in SPELLINGS.items():
+            twin = re.sub(british, american, word)
+            if twin in known and twin not in counts:
+                added[twin] = count
+    return added
+
+
 def write(name: str, text: str) -> None:
     (DATA / name).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def main(word_lists: Iterable[str]) -> None:
-    common = set(frequency_list().split()[::2])
+    fields = frequency_list().split()
+    counts = dict(zip(fields[::2], map(int, fields[1::2]), strict=True))
     listed = {word.lower() for path in word_lists for word in Path(path).read_text().split()}
     listed |= {name.lower() for name in wordnet.all_lemma_names() if name.isalpha()}
-    known = common | {word for word in listed if not word.endswith("'s")}
-    write("rare_words.txt.gz", "".join(f"{word}\n" for word in sorted(known - common)))
+    known = {*counts, *(word for word in listed if not word.endswith("'s"))}
+    added = missing_counts(known, counts)
+    common = {*counts, *added}
+    lines = [*sorted(known - common), *(f"{word} {added[word]}" for word in sorted(added))]
+    write("rare_words.txt.gz", "\n".join(lines) + "\n")
 
     fixed = {*stopwords.words("english"), *FUNCTION_WORDS.split()}
     forms = sorted(form for form in known - fixed if len(form) > 2 and form.isalpha())

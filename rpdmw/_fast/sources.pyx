@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport log10
 
 from rpdmw._fast.lexicon cimport find_lowered
-from rpdmw._fast.text cimport Texts, as_texts, char_at, is_alpha, width
+from rpdmw._fast.text cimport Texts, as_texts, char_at, is_alpha, is_upper, width
 
 cdef enum:
     MODEL_KNOWS = 1
@@ -19,7 +19,7 @@ cdef float CHEAP_SLIP = 1.3, COSTLY_SLIP = 2.6
 @cython.final
 cdef class SourceMemo:
     def __cinit__(self):
-        self.words = WordMap((), True)
+        self.words = WordMap()
         self.starts.push_back(0)
 
 
@@ -37,6 +37,13 @@ cdef bint is_acronym(View word) noexcept nogil:
     return at == word.size <= 4
 
 
+cdef bint may_be_typo(View word, bint known) noexcept nogil:
+    """Names and very short words are one slip from a common word by chance."""
+    if is_upper(char_at(word, 0)):
+        return not known and word.size > 4
+    return not known or word.size > 2
+
+
 @cython.final
 cdef class Sources:
     def __cinit__(
@@ -48,8 +55,6 @@ cdef class Sources:
         cdef View word
         cdef int32_t number
         self.speller, self.synonyms, self.channel = speller, synonyms, channel
-        if not model_words:
-            self.channel.outside_model = 0
         speller.prepare(1)
         self.roles.resize(speller.lexicon.zipfs.size())
         for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed)):
@@ -70,18 +75,19 @@ cdef class Sources:
         """Count the word's sources, itself first, and say where they are in `memo.sources`."""
         cdef float zipf = self.channel.unknown_zipf
         cdef size_t seen
+        if is_acronym(word):
+            return 0
         if number >= 0:
             zipf = self.frequency(number)
             if zipf >= self.channel.trusted_zipf or self.roles[number] & FIXED:
-                return 0
-            if is_acronym(word):
                 return 0
         seen = memo.words.add(word)
         if seen + 1 == memo.starts.size():
             memo.sources.push_back(Source(number, zipf))
             if is_plain(word):
                 self.add_synonyms(word, zipf - HOPELESS, memo)
-                self.add_typos(word, number, zipf - HOPELESS, memo)
+                if may_be_typo(word, number >= 0):
+                    self.add_typos(word, number, zipf - HOPELESS, memo)
             memo.starts.push_back(memo.sources.size())
         found[0] = Span(memo.starts[seen], memo.starts[seen + 1])
         return found.end - found.start

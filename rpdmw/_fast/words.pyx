@@ -73,7 +73,7 @@ cdef bint is_literal(View chunk) noexcept nogil:
     """Whether a chunk is a URL, an address, a path, an option, a hashtag or a piece of code."""
     cdef Py_ssize_t i
     cdef uint8_t byte, before, after
-    cdef bint at_sign = False
+    cdef bint at_sign = False, dotted = False
     for i in range(chunk.size):
         byte = chunk.data[i]
         if is_ascii_letter(byte):
@@ -91,8 +91,9 @@ cdef bint is_literal(View chunk) noexcept nogil:
             or byte == b"&" and chunk.data[chunk.size - 1] == b";"
         ):
             return True
-        if byte == b"/" and before == b":" and after == b"/":
+        if byte == b"/" and (dotted or before == b":" and after == b"/"):
             return True
+        dotted |= byte == b"." and is_ascii_letter(before) and is_ascii_letter(after)
         if byte == b"(" and after == b")":
             return True
     return False

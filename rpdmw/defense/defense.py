@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rpdmw.defense import methods
-from rpdmw.defense.results import Explanation, Prediction, Vote, differences
+from rpdmw.defense.results import Explanation, Prediction, Repair, Vote
 from rpdmw.defense.smooth import Certificate, Smooth
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.errors import Error
@@ -125,7 +125,16 @@ class Defense:
             Vote(variant, self.labels[row.argmax()], float(row.max()))
             for variant, row in zip(verdict.variants, verdict.probabilities, strict=True)
         ]
-        return Explanation(self._prediction(verdict), repaired, differences(text, repaired), votes)
+        return Explanation(
+            self._prediction(verdict), repaired, self._repairs(text, repaired), votes
+        )
+
+    def _repairs(self, text: str, repaired: str) -> list[Repair]:
+        repairers = self._toolkit.repairer, self._toolkit.bold_repairer
+        used = [repairer for repairer in repairers if repairer.repair([text]) == [repaired]]
+        # A plugin's method may have repaired the text in a way of its own.
+        changes = used[0].changes(text) if used else [(0, len(text), repaired)] * (text != repaired)
+        return [Repair(start, end, text[start:end], after) for start, end, after in changes]
 
     def certify(self, texts: Iterable[str], samples: int = 1000) -> list[Certificate]:
         """For each text, `predict`'s label and the word edits that provably cannot change it."""

@@ -4,31 +4,34 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.errors import Error
 from rpdmw.limits import checked_count, checked_fraction
 from rpdmw.stages import stage
 
-MOST_VOTES = 100
+MOST_SAMPLES = 100
+SHORT_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
 class Shield:
-    """The likeliest reading casts the first vote. While the winner leads by less than `sure_margin`
-    (in log odds), rounds of sampled readings follow, of 2, 4, 8... votes, up to `most_votes`.
+    """The likeliest reading casts the first vote, and the text as written the second.
 
-    Where a `Defense` names its own perturbations, they edit each word of a sample with the chance
-    `noise`. The default three are left out, as they add nothing to the readings.
+    While the winner leads by less than `sure_margin` (in log odds), rounds of 2, 4, 8... sampled
+    readings follow, up to `samples`. `suspicion` shifts them away from the words as written.
+    Where a `Defense` names its own perturbations or weights, they edit each word of a sample with
+    the chance `noise`.
     """
 
     sure_margin: float = 4.0
-    most_votes: int = 7
+    samples: int = 6
     suspicion: float = 1.2
     noise: float = 0.1
 
     def __post_init__(self) -> None:
-        checked_count("most_votes", self.most_votes, 1, MOST_VOTES)
+        checked_count("samples", self.samples, 0, MOST_SAMPLES)
         checked_fraction("noise", self.noise)
         for name, most in (("sure_margin", math.inf), ("suspicion", 9)):
             value = getattr(self, name)
@@ -41,19 +44,51 @@ class Shield:
         with stage("perturb"):
             readings = toolkit.readings.likeliest(repaired)
         verdicts = toolkit.vote([[reading] for reading in readings])
-        doubtful, cast = list(range(len(texts))), 1
-        while cast < self.most_votes:
-            doubtful = [row for row in doubtful if not self._is_sure(verdicts[row], cast)]
-            if not doubtful:
-                break
-            samples = range(cast - 1, min(2 * cast, self.most_votes - 1))
+        doubtful, drawn = self._hear_the_written(toolkit, texts, verdicts), 0
+        while doubtful and drawn < self.samples:
+            samples = range(drawn, min(2 * drawn + 2, self.samples))
             with stage("perturb"):
                 variants = self._samples(toolkit, [repaired[row] for row in doubtful], samples)
             toolkit.add_votes([verdicts[row] for row in doubtful], variants)
-            cast += len(samples)
+            drawn = samples.stop
+            # Several readings that agree need less of a lead than one.
+            doubtful = [
+                row
+                for row in doubtful
+                if margin(verdicts[row].mean_probabilities()) < self.sure_margin / 2
+            ]
         for verdict, text, count in zip(verdicts, repaired, counts, strict=True):
             verdict.repaired, verdict.repairs = text, count
         return verdicts
+
+    def _hear_the_written(
+        self, toolkit: Toolkit, texts: list[str], verdicts: list[Verdict]
+    ) -> list[int]:
+        """Add the votes of the texts as written, and return the rows still in doubt.
+
+        A reading can be wrong, and one wrong word can turn a short text. A text that reads
+        better as written, or in another language, gets no samples to outvote it.
+        """
+        margins = [margin(verdict.probabilities[0]) for verdict in verdicts]
+        with stage("repair"):
+            foreign = [toolkit.readings.is_foreign(text) for text in texts]
+            rows = [
+                row
+                for row, text in enumerate(texts)
+                if len(text) <= SHORT_CHARACTERS or foreign[row] or margins[row] < self.sure_margin
+            ]
+            written = toolkit.repairer.repair([texts[row] for row in rows])
+        toolkit.add_votes([verdicts[row] for row in rows], [[text] for text in written])
+        doubtful = []
+        for row in rows:
+            verdict = verdicts[row]
+            written_is_surer = margin(verdict.probabilities[-1]) > max(
+                margins[row], self.sure_margin
+            )
+            is_sure = margin(verdict.mean_probabilities()) >= self.sure_margin
+            if not (is_sure or written_is_surer or foreign[row]):
+                doubtful.append(row)
+        return doubtful
 
     def _samples(self, toolkit: Toolkit, texts: list[str], samples: range) -> list[list[str]]:
         perturber = toolkit.perturber
@@ -69,7 +104,8 @@ class Shield:
         ]
         return [[variant for [variant] in row] for row in zip(*columns, strict=True)]
 
-    def _is_sure(self, verdict: Verdict, cast: int) -> bool:
-        second, first = np.sort(verdict.mean_probabilities())[-2:].tolist()
-        # Each further round needs less of a lead, as it has seen more readings.
-        return first * math.exp(-self.sure_margin / (1 if cast == 1 else 2)) > second
+
+def margin(probabilities: NDArray[np.floating]) -> float:
+    """How far the best label leads the next, in log odds."""
+    second, first = np.sort(probabilities)[-2:].tolist()
+    return math.log(first / max(second, 1e-12))

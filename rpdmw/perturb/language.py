@@ -37,9 +37,13 @@ def _shipped(name: str) -> str:
     return gzip.decompress((DATA / name).read_bytes()).decode()
 
 
+def english_words() -> str:
+    """A word a line, the common ones followed by their counts."""
+    return f"{frequency_list()}\n{_shipped('rare_words.txt.gz')}"
+
+
 def _speller(added: dict[str, float]) -> Speller:
-    lines = f"{frequency_list()}\n{_shipped('rare_words.txt.gz')}"
-    return Speller(Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values())))
+    return Speller(Lexicon(english_words(), FREQUENCY_TOTAL, added, list(added.values())))
 
 
 @cache
@@ -63,6 +67,10 @@ class Language:
         self._synonym_lines = (
             None if synonyms is None else table_lines(read_synonyms(synonyms), lower_keys=True)
         )
+
+    @property
+    def has_own_synonyms(self) -> bool:
+        return self._synonym_lines is not None
 
     def with_model_words(self, words: Iterable[str]) -> "Language":
         """`words` may map each word to its share of the model's training words."""

@@ -63,7 +63,7 @@ class Perturber:
 
     @property
     def is_default(self) -> bool:
-        return self._perturbations == DEFAULT_PERTURBATIONS
+        return self._perturbations == DEFAULT_PERTURBATIONS and len(set(self.weights)) == 1
 
     def _entries(self) -> list[Any]:
         registry = Registry("perturbations", built_ins)

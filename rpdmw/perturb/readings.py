@@ -19,23 +19,26 @@ CHANNEL = {
     "outside_model": -0.5,  # added to the frequency of a word that it does not know
     "unknown_zipf": -2.0,
 }
+# Without a model's vocabulary, any ordinary word may be one that its label hangs on.
+BLIND_CHANNEL = CHANNEL | {"trusted_zipf": 3.2, "outside_model": 0.0}
+BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
 PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
 LANGUAGE_SAMPLE_WORDS = 24
 
 
 class Readings:
-    """Texts in another language than the dictionary's are left as they are."""
-
     def __init__(self, language: Language, protection: Protection) -> None:
         self.language, self.protection = language, protection
 
     @cached_property
     def _reader(self) -> Reader:
         language = self.language
-        sources = Sources(
-            language.speller, language.synonyms, language.model_words, NEGATIONS, CHANNEL
-        )
+        channel = CHANNEL if language.model_words else BLIND_CHANNEL
+        # WordNet says nothing of a user's own words: German "die" is no synonym of "go".
+        own_words = () if language.has_own_synonyms else language.user_words
+        fixed = (*NEGATIONS, *BROKEN_NEGATIONS, *own_words)
+        sources = Sources(language.speller, language.synonyms, language.model_words, fixed, channel)
         pairs = symspell_file("frequency_bigramdictionary_en_243_342.txt")
         return Reader(sources, WordPairs(language.lexicon, pairs, PAIRS_TOTAL))
 
@@ -52,14 +55,15 @@ class Readings:
         drawn = self._reader.sample(texts, secret, samples, suspicion, self._untouchable(texts))
         return drawn.groups(len(samples))
 
-    def _untouchable(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
-        return [[(0, len(t))] if self._is_foreign(t) else self.protection.spans(t) for t in texts]
-
-    def _is_foreign(self, text: str) -> bool:
-        # From all over the text, so that a foreign preface does not switch the defence off.
+    def is_foreign(self, text: str) -> bool:
+        """Whether the text seems to be in another language, where readings mean nothing."""
+        # From all over the text, so that a foreign preface does not decide.
         words = text.split()
         sample = words[:: 1 + len(words) // LANGUAGE_SAMPLE_WORDS]
         return self._foreignness.of(" ".join(sample), odds=1)
+
+    def _untouchable(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        return [self.protection.spans(text) for text in texts] if self.protection else []
 
     def __getstate__(self) -> dict[str, object]:
         return {"language": self.language, "protection": self.protection}

@@ -2,9 +2,9 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -62,23 +62,45 @@ class Repairer:
     def repair_and_count(self, texts: list[str]) -> tuple[list[str], list[int]]:
         """The repaired texts, and how many changes each one got."""
         texts, counts = list(texts), [0] * len(texts)
+        for row, fixes in self._apply(texts):
+            counts[row] += len(fixes)
+        return texts, counts
+
+    def changes(self, text: str) -> list[tuple[int, int, str]]:
+        """Each span of `text` that is repaired, with what it becomes."""
+        texts = [text]
+        origins = list(range(len(text)))  # of each character; -1 for a new one
+        for _, fixes in self._apply(texts):
+            pieces, done = [], 0
+            for start, end, fix in fixes:
+                pieces += origins[done:start] + [-1] * len(fix)
+                done = end
+            origins = pieces + origins[done:]
+        kept = [(-1, -1), *(pair for pair in enumerate(origins) if pair[1] >= 0)]
+        return [
+            (old + 1, next_old, texts[0][new + 1 : next_new])
+            for (new, old), (next_new, next_old) in pairwise([*kept, (len(origins), len(text))])
+            if (next_new, next_old) != (new + 1, old + 1)
+        ]
+
+    def _apply(self, texts: list[str]) -> Iterator[tuple[int, list[tuple[int, int, str]]]]:
+        """Repair `texts` in place. Yields each row that a step changes, with those changes."""
         for step in self._steps:
             suspects = [
                 Suspect(row, texts[row], start, end) for row, start, end in step.find(texts)
             ]
             if self.protection:
                 suspects = self._unprotected(suspects)
-            fixes = zip(suspects, step.fix(suspects), strict=True) if suspects else ()
-            changes = [(s, fix) for s, fix in fixes if fix is not None and fix != s.word]
+            answers = zip(suspects, step.fix(suspects), strict=True) if suspects else ()
+            changes = [(s, fix) for s, fix in answers if fix is not None and fix != s.word]
             for row, group in groupby(changes, key=lambda change: change[0].row):
+                fixes = [(suspect.start, suspect.end, fix) for suspect, fix in group]
                 pieces, done = [], 0
-                for suspect, fix in group:
-                    if suspect.start >= done:
-                        pieces += [suspect.text[done : suspect.start], fix]
-                        done = suspect.end
-                        counts[row] += 1
+                for start, end, fix in fixes:
+                    pieces += [texts[row][done:start], fix]
+                    done = end
                 texts[row] = "".join(pieces) + texts[row][done:]
-        return texts, counts
+                yield row, fixes
 
     def _unprotected(self, suspects: list[Suspect]) -> list[Suspect]:
         kept = []

@@ -1,8 +1,8 @@
 """The secret behind every random draw."""
 
 import hashlib
-import operator
 import os
+from numbers import Integral
 
 from rpdmw.errors import Error
 
@@ -14,8 +14,8 @@ def make_secret(seed: Seed) -> bytes:
     """7 and "7" give the same secret, so Python, files and the command line agree."""
     if seed is None:
         return os.urandom(SECRET_BYTES)
-    if hasattr(seed, "__index__"):
-        seed = str(operator.index(seed))
+    if isinstance(seed, Integral):
+        seed = str(int(seed))
     if isinstance(seed, str):
         seed = seed.encode("utf-8", "surrogatepass")
     if not isinstance(seed, bytes):

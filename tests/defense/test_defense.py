@@ -67,7 +67,7 @@ def test_the_default_sees_through_a_disguise_that_fools_the_model():
 
 
 def test_explain_places_each_repair(defend):
-    text = "I saw a d0g.  " + "Fine words. " * 400 + "Then a f i s h too."
+    text = "I saw a d0g.  " + "Fine words. " * 400 + "Then one f i s h too."
     explanation = defend("repair").explain(text)
     assert [(text[r.start : r.end], r.after) for r in explanation.repairs] == [
         ("d0g.", "dog."),

@@ -21,7 +21,6 @@ def variants(text, method="shield-strong", **settings):
     ("text", "reading"),
     [
         ("a witching story", "a magical story"),
-        ("it is very god", "it is very good"),
         ("a TEDIO US, cut-wnd-paste job", "a TEDIOUS, cut-and-paste job"),
         ("it was never good and I dont care", "it was never good and I don't care"),
         ("the UN and the IMF", "the UN and the IMF"),
@@ -31,9 +30,31 @@ def test_the_first_vote_is_the_likeliest_reading(text, reading):
     assert variants(text)[0] == reading
 
 
-def test_another_language_is_left_as_it_is():
-    text = "Le film était vraiment mauvais et je ne le recommande pas."
-    assert variants(text) == [text]
+def test_another_language_votes_as_written_and_is_not_outvoted():
+    text = "Le film était vraiment mauvais et je ne le recommande pas. " * 10
+    assert variants(text)[1:] == [text]
+
+
+def test_the_default_model_keeps_plain_answers_and_sees_through_fake_french():
+    cases = {
+        "It reeks.": "NEGATIVE",
+        "aint good": "NEGATIVE",
+        "an awsome, briliant film de la": "POSITIVE",
+        "a terible, borng film de la": "NEGATIVE",
+    }
+    assert [p.label for p in rpdmw.Defense(seed=0).predict(list(cases))] == list(cases.values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Question about my invoice", "My ex-wife likes the Red Sox and SSO", "a tumor, in good humor"],
+)
+def test_ordinary_words_names_and_american_spellings_are_read_as_written(text):
+    assert variants(text)[0] == text
+
+
+def test_a_typo_that_makes_a_word_is_read_by_its_context():
+    assert rpdmw.Defense().explain("it is very god").variants[0].text == "it is very good"
 
 
 def test_a_foreign_preface_does_not_switch_it_off():
@@ -45,8 +66,8 @@ def test_a_foreign_preface_does_not_switch_it_off():
 
 def test_a_sure_text_costs_one_call_and_a_doubtful_one_more(defend):
     sure, doubtful = defend("shield").predict(["A dog, the dog dog", "A witching, dreary tale"])
-    assert (sure.calls, sum(sure.votes.values())) == (1, 1)
-    assert sum(doubtful.votes.values()) == 7
+    assert (sure.calls, sure.agreement) == (1, 1)
+    assert sum(doubtful.votes.values()) == 8
     assert doubtful.calls > 1
 
 
@@ -80,7 +101,7 @@ def test_padding_does_not_hide_the_content():
     assert [p.label for p in rpdmw.Defense(seed=0).predict(texts)] == ["POSITIVE", "NEGATIVE"]
 
 
-@pytest.mark.parametrize("settings", [{"most_votes": 0}, {"sure_margin": -1}, {"noise": 2}])
+@pytest.mark.parametrize("settings", [{"samples": -1}, {"sure_margin": -1}, {"noise": 2}])
 def test_bad_settings_are_named(settings):
     with pytest.raises(rpdmw.Error, match=next(iter(settings))):
         Shield(**settings)

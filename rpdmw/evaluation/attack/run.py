@@ -46,7 +46,9 @@ def attack(
     With `scores=False` the search sees labels only. With `secrets` above 1 it is guided by the
     mean over the target and copies under other secrets; only the target's answers count.
     """
-    batch, truth = checked_texts(texts), match_labels(list(labels), defense.labels)
+    if not isinstance(defense, Defense):
+        raise Error("attack takes a Defense. For a bare model, pass Defense(model, method='none').")
+    batch, truth = checked_texts(texts), match_labels(listed(labels), defense.labels)
     if len(batch) != len(truth) or not batch:
         raise Error(f"An attack needs texts with a label each, not {len(batch)} and {len(truth)}.")
     registry = Registry("attacks", built_ins)

@@ -8,9 +8,8 @@ import regex
 from anyascii import anyascii
 
 from rpdmw._fast.suspects import UnusualCharacters
-from rpdmw.perturb.repairs.context import EnglishStep
 from rpdmw.perturb.repairs.lookalikes import passes_for, unstyled
-from rpdmw.perturb.repairs.step import LONGEST_WORD, Places, Suspect
+from rpdmw.perturb.repairs.step import LONGEST_WORD, Places, Step, Suspect
 
 # These scripts spell with joiners, zero-width spaces and variation selectors.
 _NEEDS_INVISIBLES = (
@@ -49,14 +48,15 @@ def _without_styles(chunk: str) -> str:
     return "".join(map(unstyled, chunk))
 
 
-class Characters(EnglishStep):
+class Characters(Step):
     def find(self, texts: list[str]) -> Places:
         return UnusualCharacters(not self.bold)(texts)
 
     def fix_one(self, suspect: Suspect) -> str | None:
         chunk = suspect.word
         rest = chunk.translate(PLAIN_PUNCTUATION)
-        if rest.isascii() and rest.isprintable():
+        is_terminal_code = "\x1b[" in chunk and not self.bold
+        if is_terminal_code or (rest.isascii() and rest.isprintable()):
             return None
         if ANY_INVISIBLE.search(chunk):
             chunk = self._without_invisibles(chunk, suspect)
@@ -83,7 +83,7 @@ class Characters(EnglishStep):
         if token.isascii() or len(token) > LONGEST_WORD or self.zipf(token) >= 0:
             return token
         accented = ALPHABET_LETTER.search(unicodedata.normalize("NFC", token)) is not None
-        if accented and (not self.bold or self.looks_foreign(suspect)):
+        if accented and not self.bold:
             return token
         options = [self._letters_for(character, accented) for character in token]
         readings = ["".join(letters) for letters in islice(product(*options), MOST_READINGS)]

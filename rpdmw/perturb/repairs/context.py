@@ -37,13 +37,24 @@ class Foreignness:
         self._language = language
         self._evidence = lru_cache(CACHED_WORDS)(self._weigh)
 
-    def around(self, suspect: Suspect, clause_too: bool) -> bool:
+    def around(self, suspect: Suspect) -> bool:
         """Judge a suspect's surroundings. A short quotation shows only in its own clause."""
         before, after = suspect.before, suspect.after
-        if self.of(f"{before} {after}"):
+        if self.of(f"{before} {after}") or self._lacks_english(f"{before} {after}"):
             return True
         clause = f"{CLAUSE_BREAK.split(before[-30:])[-1]} {CLAUSE_BREAK.split(after[:30])[0]}"
-        return clause_too and self.of(clause)
+        return self.of(clause)
+
+    def _lacks_english(self, passage: str) -> bool:
+        """Whether there are other words, and none is English or a long typo of English."""
+        words = WORD.findall(passage)
+        return bool(words) and not any(
+            self._evidence(word) > 0 or (len(word) > 5 and self._is_near_common(word))
+            for word in words
+        )
+
+    def _is_near_common(self, word: str) -> bool:
+        return any(zipf >= 3 for zipf, _ in self._language.speller.candidates(word, 1).values())
 
     def of(self, passage: str, odds: float = 2) -> bool:
         """Whether the foreign-looking words, counted `odds` times, match the English ones."""
@@ -58,22 +69,21 @@ class Foreignness:
         if lower in FOREIGN_MARKERS:
             return 0 if word.isupper() else FOREIGN
         if zipf >= COMMON_ZIPF:
-            return 1 if len(word) > 2 else 0.5
+            return 1 if len(word) > 2 else 0.5 * (zipf > 6)
         if zipf > 0 or len(word) < 3 or word[0].isupper():
             return 0
         # An attack's typos are one slip from a common word; foreign words seldom are.
         if not (word.isascii() or self._language.user_words):
             return FOREIGN
-        near = self._language.speller.candidates(lower, 1).values()
-        return 0 if any(zipf >= 3 for zipf, _ in near) else FOREIGN
+        return 0 if self._is_near_common(word) else FOREIGN
 
 
 class EnglishStep(Step):
-    """A step that holds back in other languages."""
+    """A step that holds back in other languages, unless it is bold: an attacker can fake them."""
 
     def __init__(self, language: Language, bold: bool) -> None:
         super().__init__(language, bold)
         self._foreignness = Foreignness(language)
 
     def looks_foreign(self, suspect: Suspect) -> bool:
-        return self._foreignness.around(suspect, clause_too=not self.bold)
+        return not self.bold and self._foreignness.around(suspect)

@@ -22,6 +22,8 @@ class SpacedLetters(Step):
 
     def fix_one(self, suspect: Suspect) -> str | None:
         letters = suspect.word[::2]
+        if letters.isupper() and len(set(letters)) < 3:  # grades: A B A
+            return None
         # For each length: the best log probability of that much as words, and the last start.
         best = {0: (0.0, 0)}
         for end in range(1, len(letters) + 1):

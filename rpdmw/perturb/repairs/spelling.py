@@ -14,6 +14,8 @@ PREFIXES = ("un", "non", "re", "pre", "post", "sub", "de", "peri", "intra", "int
 SUFFIXES = ("s", "es", "d", "ed", "ly", "al", "ic", "ing", "ness", "able", "ized", "less")
 CONTRACTED = ("n't", "'s", "'re", "'ve", "'ll")
 LATIN_ENDING = re.compile(r"\w{4}[aio]$")
+STRETCH = re.compile(r"(.)\1{2,}")
+LONGEST_ACRONYM = 4
 CLEAR_LEAD = 2.0
 CHEAP_SLIP = 2.3  # a doubled, swapped or missing letter
 # By length: the least Zipf frequency minus slip cost that makes a word a typo. Short strings are
@@ -32,17 +34,28 @@ class Spelling(EnglishStep):
         word = suspect.word
         if len(word) > LONGEST_WORD or not (word.isascii() or self.language.user_words):
             return None
+        if word.isupper() and len(word) <= LONGEST_ACRONYM:
+            return None
         capitalised = not word.islower()
         if capitalised and not self.bold and not self._is_no_name(suspect):
             return None
-        fixed = PART.sub(lambda part: self._corrected(part[0], capitalised), word)
+        fixed = self._rejoined(word) or PART.sub(
+            lambda part: self._corrected(part[0], capitalised), word
+        )
         if fixed == word or self.looks_foreign(suspect):
             return None
         return fixed
 
+    def _rejoined(self, word: str) -> str | None:
+        """`ter-rible`, whose halves are not both words."""
+        joined = word.replace("-", "")
+        return joined if word.count("-") == 1 and self.zipf(joined) >= 3 else None
+
     def _is_no_name(self, suspect: Suspect) -> bool:
         """A capital at the start of a sentence, on a word that does not act like a name."""
         word = suspect.word
+        if word.isupper():  # shouted along with its neighbours
+            return (suspect.before[-8:] + suspect.after[:8]).isupper()
         return (
             word[1:].islower()
             and word.isalpha()
@@ -58,6 +71,10 @@ class Spelling(EnglishStep):
     def _find_correction(self, word: str, capitalised: bool) -> str | None:
         if len(word) < 3 or self.zipf(word) >= 0:
             return None
+        if STRETCH.search(word):  # baaaad
+            shortened = max((STRETCH.sub(r"\1" * n, word) for n in (1, 2)), key=self.zipf)
+            if self.zipf(shortened) >= 3 and len(shortened) > 2:
+                return shortened
         # The nearest words to "dont" and "didn" are "done" and "did", which say the opposite.
         if self.zipf(f"{word}'t") > 0:
             return None

@@ -23,6 +23,7 @@ ABBREVIATIONS = frozenset({"aka", "bid", "tid", "qid", "asap", "rip", "pin", "so
 ENDINGS_OF_NAMES = frozenset(
     "com org net edu gov io co us uk de es it in me ly ai al py js ts go rs sh md c h r s".split()  # noqa: SIM905
 )
+NUMERONYMS = ("a11y", "l10n", "i18n", "o11y", "k8s")
 UNITS = frozenset("mm cm km mg kg ml cc lb oz ft am pm st nd rd th gb mb hz hr min sec".split())  # noqa: SIM905
 COMMON_ZIPF = 3.0
 
@@ -89,7 +90,7 @@ class Symbols(Step):
             letters, number = match.groups()
             is_word = len(letters) < 3 or self.zipf(letters) >= COMMON_ZIPF
             return len(number) > 1 or (is_word and not self.bold) or not letters[1:].islower()
-        if SHORT_CODE.fullmatch(token):
+        if SHORT_CODE.fullmatch(token) or token in NUMERONYMS:
             return True
         letters = sum(map(str.isalpha, token))
         return letters == 0 or (letters == 1 and not token[0].isalpha())

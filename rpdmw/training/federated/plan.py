@@ -12,7 +12,7 @@ from typing import Any
 from rpdmw._fast.vocabulary import all_words
 from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.limits import checked_count
-from rpdmw.perturb.language import _shipped, frequency_list
+from rpdmw.perturb.language import english_words
 from rpdmw.perturb.word_files import read_dictionary
 from rpdmw.training.corpus import digest
 from rpdmw.training.settings import NAMES, Settings
@@ -35,7 +35,7 @@ def require_flower() -> None:
 
 @cache
 def _english() -> frozenset[str]:
-    words, _, _ = all_words([frequency_list(), _shipped("rare_words.txt.gz")])
+    words, _, _ = all_words([english_words()])
     return frozenset(filter(str.isalpha, words))
 
 
