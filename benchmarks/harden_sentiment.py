@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=Path("build/hardened-sentiment"))
     parser.add_argument("--training-rows", type=int, default=5000)
     parser.add_argument("--epochs", type=int, default=1)
-    parser.add_argument("--rows", type=int, default=100, help="how many to attack")
+    parser.add_argument("--rows", type=int, default=80, help="how many to attack")
     args = parser.parse_args()
     if not args.model.exists():
         table = rows("sst2/train")[: args.training_rows]

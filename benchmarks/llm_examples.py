@@ -28,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--endpoint", required=True)
     parser.add_argument("--llm", default="SmolLM2-135M-Instruct")
-    parser.add_argument("--rows", type=int, default=60, help="to rewrite for training")
+    parser.add_argument("--rows", type=int, default=40, help="to rewrite for training")
     parser.add_argument("--work", type=Path, default=Path("build/llm_examples"))
     args = parser.parse_args()
     server = {"generator": "llm", "endpoint": args.endpoint, "llm": args.llm, "concurrency": 16}
