@@ -4,6 +4,7 @@ Needs NLTK's `punkt_tab`, `wordnet` and `omw-1.4` data.
 """
 
 import random
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -14,6 +15,9 @@ from nltk.corpus import wordnet
 from symspellpy import SymSpell, Verbosity
 
 from rpdmw.models.classifier import Probabilities
+
+
+WORDNET_LOCK = threading.Lock()  # nltk's reader shares one file position among threads
 
 
 @cache
@@ -32,7 +36,8 @@ cached_correction = cache(corrected)
 
 @cache
 def synonyms(word: str) -> list[str]:
-    return [name for synset in wordnet.synsets(word) for name in synset.lemma_names()] or [word]
+    with WORDNET_LOCK:
+        return [name for synset in wordnet.synsets(word) for name in synset.lemma_names()] or [word]
 
 
 def rpd_variants(text: str, rng: random.Random, k: int = 5, replicates: int = 7) -> list[str]:

@@ -51,12 +51,12 @@ def serve_fastapi(listener: socket.socket, inside: str) -> None:
         def classify(texts: Sequence[str]) -> list[str]:
             return [prediction.label for prediction in defense.predict(texts)]
     else:
-        from benchmarks import by_hand, model_peers
+        from benchmarks import engine_peers, model_peers
 
         model = model_peers.torch_peer("bfloat16", 256, 2)  # the quickest peer of model_speed.py
 
         def classify(texts: Sequence[str]) -> list[str]:
-            return [model_peers.LABELS[column] for column in by_hand.rpd(model, texts)]
+            return [model_peers.LABELS[column] for column in engine_peers.rpd(texts, model)]
 
     app = fastapi.FastAPI()
 
