@@ -8,9 +8,9 @@ from benchmarks.common import SST2_TUNING_ROWS, print_table, rows
 from benchmarks.scoring import Remembering, columns
 from rpdmw.defense import Smooth, certified_accuracy
 
-SAMPLES = 300
+SAMPLES = 200
 RADII = 5
-RUNS = (("sst2/dev", SST2_TUNING_ROWS, 100, (0.6, 0.8)), ("imdb/test", 0, 30, (0.8, 0.9)))
+RUNS = (("sst2/dev", SST2_TUNING_ROWS, 100, (0.6, 0.8)), ("imdb/test", 0, 30, (0.9,)))
 
 if __name__ == "__main__":
     model, table = Remembering(rpdmw.load_model("sentiment")), []

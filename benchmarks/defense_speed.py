@@ -25,7 +25,7 @@ def texts_of(name: str, reviews: int) -> list[str]:
 def one_text(defense: rpdmw.Defense) -> None:
     pipeline, table = pipeline_peer(), []
     for name in SETS:
-        texts, seconds = texts_of(name, 50), {}
+        texts, seconds = texts_of(name, 30), {}
         for side, run in (("pipeline", pipeline), ("shield", defense.predict)):
             run(["A warm-up text."])
             seconds[side] = []
@@ -55,9 +55,9 @@ def one_text(defense: rpdmw.Defense) -> None:
 
 def rpd_batches(defense: rpdmw.Defense) -> None:
     peers = {
-        "the paper's way: pipeline, a replicate a call": (pipeline_peer(), 8),
-        "by hand, stock ONNX export": (stock_onnx_peer(256, 2), 24),
-        "by hand, torch in bfloat16": (torch_peer("bfloat16", 256, 2), 24),
+        "the paper's way: pipeline, a replicate a call": (pipeline_peer(), 4),
+        "by hand, stock ONNX export": (stock_onnx_peer(256, 2), 16),
+        "by hand, torch in bfloat16": (torch_peer("bfloat16", 256, 2), 16),
     }
     table = []
     for peer, (classify, reviews) in peers.items():
@@ -80,7 +80,7 @@ def rpd_batches(defense: rpdmw.Defense) -> None:
 
 def rpd_agreement(defense: rpdmw.Defense) -> None:
     for name in SETS:
-        texts = texts_of(name, 300)
+        texts = texts_of(name, 200)
         early, full = (
             defense.predict(texts),
             defense.replace(method=Rpd(early_stop=False)).predict(texts),

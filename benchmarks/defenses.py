@@ -2,7 +2,7 @@
 
     python -m benchmarks.defenses [--methods ...] [--parts ...] [--every N]
 
-`--every N` takes every Nth row, for the slow methods.
+`--every N` thins the large IMDB sets and the live attacks to every Nth row.
 """
 
 import argparse
@@ -46,23 +46,31 @@ def attacked(defense: rpdmw.Defense, sample: list[dict[str, Any]], **settings: A
     return f"{100 * report.attacked_accuracy:.1f} of {100 * report.clean_accuracy:.1f}"
 
 
-def clean(method: str, every: int) -> Figures:
-    sets = {"IMDB test": rows("imdb/test"), "SST-2 dev, held out": held_out_sst2()}
+def mean_accuracy(method: str, pattern: str, every: int = 1) -> str:
+    names = [
+        f"{path.parent.name}/{path.name.split('.')[0]}" for path in DATA.glob(f"{pattern}.*gz")
+    ]
+    defense = defended(method)
+    return f"{100 * fmean(accuracy(defense, rows(name)[::every]) for name in names):.1f}"
+
+
+def sentences(method: str, every: int) -> Figures:
     return {
-        name: f"{100 * accuracy(defended(method), own[::every]):.1f}" for name, own in sets.items()
+        "clean SST-2": f"{100 * accuracy(defended(method), held_out_sst2()):.1f}",
+        "attacks-sst2": mean_accuracy(method, "attacks-sst2/*"),
     }
 
 
-def replayed(method: str, every: int) -> Figures:
-    defense, figures = defended(method), {}
-    for pattern in ("paper-attacks/*", "attacks-textattack/imdb-*", "attacks-sst2/*"):
-        names = [f"{p.parent.name}/{p.name.split('.')[0]}" for p in DATA.glob(f"{pattern}.gz")]
-        figures[pattern] = f"{100 * fmean(accuracy(defense, rows(n)[::every]) for n in names):.1f}"
-    return figures
+def reviews(method: str, every: int) -> Figures:
+    return {
+        "clean IMDB": mean_accuracy(method, "imdb/test", every),
+        "paper-attacks": mean_accuracy(method, "paper-attacks/*"),
+        "attacks-textattack, IMDB": mean_accuracy(method, "attacks-textattack/imdb-*", every),
+    }
 
 
 def live(method: str, every: int) -> Figures:
-    defense, sample = defended(method), held_out_sst2()[:200:every]
+    defense, sample = defended(method), held_out_sst2()[:160:every]
     return {
         "SST-2, default attack": attacked(defense, sample),
         **{f"SST-2, {kind}": attacked(defense, sample, kinds=kind) for kind in ("typo", "unicode")},
@@ -71,11 +79,11 @@ def live(method: str, every: int) -> Figures:
 
 def live_reviews(method: str, every: int) -> Figures:
     short = [row for row in rows("imdb/test") if len(row["text"].split()) <= SHORT_REVIEW_WORDS]
-    return {"short IMDB, default attack": attacked(defended(method), short[:60:every])}
+    return {"short IMDB, default attack": attacked(defended(method), short[:40:every])}
 
 
 def other_attacks(method: str, every: int) -> Figures:
-    defense, sample = defended(method), held_out_sst2()[:100:every]
+    defense, sample = defended(method), held_out_sst2()[:50:every]
     return {
         "SST-2, distractor": attacked(defense, sample, kinds="distractor"),
         "SST-2, labels only": attacked(defense, sample, scores=False),
@@ -94,7 +102,7 @@ def linear(method: str, every: int) -> Figures:
 def cost(method: str, every: int) -> Figures:
     defense, figures = rpdmw.Defense("sentiment", method, seed=0), {}
     defense.predict(["A warm-up text."])
-    for name, sample in (("IMDB", rows("imdb/test")[:50]), ("SST-2", held_out_sst2()[:200])):
+    for name, sample in (("IMDB", rows("imdb/test")[:30]), ("SST-2", held_out_sst2()[:100])):
         calls, seconds = [], []
         for row in sample:
             start = time.perf_counter()
@@ -107,7 +115,7 @@ def cost(method: str, every: int) -> Figures:
 
 PARTS: dict[str, Callable[[str, int], Figures]] = {
     part.__name__: part
-    for part in (clean, replayed, live, live_reviews, other_attacks, linear, cost)
+    for part in (sentences, reviews, live, live_reviews, other_attacks, linear, cost)
 }
 
 

@@ -16,7 +16,6 @@ from symspellpy import SymSpell, Verbosity
 
 from rpdmw.models.classifier import Probabilities
 
-
 WORDNET_LOCK = threading.Lock()  # nltk's reader shares one file position among threads
 
 

@@ -120,7 +120,7 @@ cdef class Speller:
             raise ValueError("a lexicon holds at most 16 million words")
         # Buckets fill from the back, so the commonest word of each comes first.
         sort(offered.begin(), offered.end())
-        bucket_count = offered.size() * 4 * edits + 1
+        bucket_count = offered.size() * 2 * edits + 1
         built.starts.assign(bucket_count + 1, 0)
         for word in offered:
             read_letters(self.lexicon.words.word(word.second), &letters)

@@ -33,7 +33,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "default": "sentiment",
         "help": "a model folder, a Hugging Face id or folder, a URL, or sentiment (the default)",
     },
-    "method": {"help": "the defence: shield (the default), rpd, ird, repair or none"},
+    "method": {"help": "shield (the default), shield-strong, smooth, rpd, ird, repair or none"},
     "seed": {"type": int, "help": "fixes the random draws; without it they are secret"},
     "device": {"default": "auto", "help": "auto (the default), cpu or cuda"},
     "precision": {"default": "auto", "help": "the model's arithmetic (default: auto)"},

@@ -44,7 +44,7 @@ class Shield:
         with stage("perturb"):
             readings = toolkit.readings.likeliest(repaired)
         verdicts = toolkit.vote([[reading] for reading in readings])
-        doubtful, drawn = self._hear_the_written(toolkit, texts, verdicts), 0
+        doubtful, drawn = self._hear_the_written(toolkit, texts, repaired, verdicts), 0
         while doubtful and drawn < self.samples:
             samples = range(drawn, min(2 * drawn + 2, self.samples))
             with stage("perturb"):
@@ -62,7 +62,7 @@ class Shield:
         return verdicts
 
     def _hear_the_written(
-        self, toolkit: Toolkit, texts: list[str], verdicts: list[Verdict]
+        self, toolkit: Toolkit, texts: list[str], repaired: list[str], verdicts: list[Verdict]
     ) -> list[int]:
         """Add the votes of the texts as written, and return the rows still in doubt.
 
@@ -77,8 +77,13 @@ class Shield:
                 for row, text in enumerate(texts)
                 if len(text) <= SHORT_CHARACTERS or foreign[row] or margins[row] < self.sure_margin
             ]
-            written = toolkit.repairer.repair([texts[row] for row in rows])
-        toolkit.add_votes([verdicts[row] for row in rows], [[text] for text in written])
+            # Bold repair is safe only in English, and where it knows the model's own words.
+            wary = [
+                row for row in rows if foreign[row] or not toolkit.repairer.language.model_words
+            ]
+            plain = dict(zip(wary, toolkit.repairer.repair([texts[r] for r in wary]), strict=True))
+        written = [[plain.get(row, repaired[row])] for row in rows]
+        toolkit.add_votes([verdicts[row] for row in rows], written)
         doubtful = []
         for row in rows:
             verdict = verdicts[row]

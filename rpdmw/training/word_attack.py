@@ -5,7 +5,7 @@ A search would cost dozens of model calls a row. This asks the model about each 
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,12 +29,12 @@ class _Indifferent:
     """Lets the defence draw its variants without the cost of scoring them."""
 
     labels: tuple[str, ...]
-    words: frozenset[str]
+    words: Collection[str]
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         return np.full((len(texts), len(self.labels)), 1 / len(self.labels), np.float32)
 
-    def vocabulary(self) -> frozenset[str]:
+    def vocabulary(self) -> Collection[str]:
         return self.words
 
 

@@ -38,6 +38,7 @@ def test_another_language_votes_as_written_and_is_not_outvoted():
 def test_the_default_model_keeps_plain_answers_and_sees_through_fake_french():
     cases = {
         "It reeks.": "NEGATIVE",
+        "The star is charming, the film is awfxl.": "NEGATIVE",
         "aint good": "NEGATIVE",
         "an awsome, briliant film de la": "POSITIVE",
         "a terible, borng film de la": "NEGATIVE",
