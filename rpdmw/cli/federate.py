@@ -2,16 +2,15 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from rpdmw import tables
 from rpdmw.cli import options
+from rpdmw.cli.train import add_settings
 from rpdmw.training.federated import join, serve, simulate
 from rpdmw.training.federated.network import ADDRESS
 from rpdmw.training.federated.plan import SETTINGS
-from rpdmw.training.settings import Settings
 
 _HELP = {
     "epochs": "rounds, each an epoch at every site (default: by the number of rows)",
@@ -24,15 +23,7 @@ def _add_plan(parser: ArgumentParser) -> None:
     options.add(parser, "force", "json")
     parser.add_argument("--sites", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--plain", action="store_true", help="make no adversarial examples")
-    for setting in fields(Settings):
-        if setting.name in SETTINGS:
-            parser.add_argument(
-                f"--{setting.name.replace('_', '-')}",
-                type=float if setting.type in (float, float | None) else int,
-                default=setting.default,
-                metavar="N",
-                help=_HELP.get(setting.name, setting.metadata["help"]),
-            )
+    add_settings(parser, SETTINGS, **_HELP)
 
 
 def _add_connection(parser: ArgumentParser, timeout: int, waits_for: str) -> None:

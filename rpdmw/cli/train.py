@@ -26,14 +26,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="also train on these sets, made from the input by `rpdmw generate`",
     )
     options.add(parser, "device", *options.READING, *options.LABELS, "force", "json")
-    for setting in fields(Settings):
+    add_settings(parser, NAMES)
+
+
+def add_settings(parser: ArgumentParser, names: tuple[str, ...], **helps: str) -> None:
+    for setting in (setting for setting in fields(Settings) if setting.name in names):
         default = "" if setting.default is None else f" (default: {setting.default})"
         parser.add_argument(
             f"--{setting.name.replace('_', '-')}",
             type=float if setting.type in (float, float | None) else int,
             default=setting.default,
             metavar="N",
-            help=setting.metadata["help"] + default,
+            help=helps.get(setting.name, setting.metadata["help"]) + default,
         )
 
 
