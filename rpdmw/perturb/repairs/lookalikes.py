@@ -33,15 +33,15 @@ def _confusables() -> dict[str, list[dict[str, str]]]:
 
 
 @lru_cache(CACHED_CHARACTERS)
-def passes_for(character: str) -> str:
-    """The ASCII letters that look like `character` (Unicode Technical Standard 39)."""
-    letters = "".join(
-        twin["c"]
-        for twin in _confusables().get(character, ())
-        if len(twin["c"]) == 1 and twin["c"].isascii() and twin["c"].isalpha()
-    )
-    # The standard files everything that looks like I under l.
-    return ("Il" if character.isupper() else "lI") if letters == "l" else letters
+def letters_behind(character: str) -> tuple[str, ...]:
+    """The ASCII letters that `character` may stand for (Unicode Technical Standard 39)."""
+    if character.isascii():
+        return (character,)
+    twins = [unstyled(character), *(twin["c"] for twin in _confusables().get(character, ()))]
+    if "l" in twins and not character.islower():  # the standard files what looks like I under l
+        twins.insert(1 if character.isupper() else len(twins), "I")
+    letters = (t for t in twins if t.isascii() and t.isalpha() and (len(t) == 1 or t == twins[0]))
+    return tuple(dict.fromkeys(letters))
 
 
 @cache
@@ -49,3 +49,9 @@ def disguises(letter: str) -> list[str]:
     """The characters that pass for an ASCII letter."""
     twins = (twin["c"] for twin in _confusables().get(letter, ()))
     return [twin for twin in twins if len(twin) == 1 and not twin.isascii()]
+
+
+@cache
+def joiner_lookalikes() -> dict[int, str]:
+    """A translation of what passes for an apostrophe or a hyphen."""
+    return {ord(twin): mark for mark in "'-" for twin in disguises(mark)}
