@@ -29,7 +29,7 @@ def save_tiny(corpus, tmp_path):
 def test_a_classifier_is_hardened_and_keeps_its_labels(save_tiny, corpus, unseen, tmp_path):
     names = ("SAILING", "COOKING", "MUSIC")
     stock = save_tiny("DistilBertForSequenceClassification", id2label=dict(enumerate(names)))
-    folder = train(*corpus, tmp_path / "hard", model=stock, epochs=10, learning_rate=3e-3).folder
+    folder = train(*corpus, tmp_path / "hard", model=stock, epochs=20, learning_rate=3e-3).folder
     defense = Defense(folder, "none")
     assert defense.labels == names
     right = [
