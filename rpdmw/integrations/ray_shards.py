@@ -135,7 +135,7 @@ def map_pieces(
         readers = ray.data.TaskPoolStrategy(size=max(actors // ACTORS_A_READER, 1))
         # A pool that may shrink frees a core for the actor of a node that was lost.
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=actors, max_size=actors)
-        blocks = {"batch_size": None, "batch_format": "pyarrow"}
+        blocks: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
         results = (
             ray.data.from_items(items, override_num_blocks=len(items))
             .map_batches(read, compute=readers, num_cpus=0, **blocks)
