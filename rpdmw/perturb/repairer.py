@@ -39,8 +39,9 @@ class Repairer:
         self.bold = bold
         words = vocabulary.keys() if isinstance(vocabulary, Mapping) else vocabulary
         self.language = Language(dictionary).with_model_words(checked_texts(words))
-        self.language.user_words |= declared_words(self._entries())
-        declared = (getattr(entry.value, "protect", ()) for entry in self._entries())
+        entries = self._entries()
+        self.language.user_words |= declared_words(entries)
+        declared = (getattr(entry.value, "protect", ()) for entry in entries)
         self.protection = Protection(protect, *declared)
 
     def adapted(self, language: Language, bold: bool) -> "Repairer":
