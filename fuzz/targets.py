@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -33,6 +34,7 @@ from rpdmw._fast.wordpiece import WordPiece
 from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
+from rpdmw.models.onnx_folder import INT8, WEIGHTS
 from rpdmw.perturb.readings import CHANNEL
 
 Data = atheris.FuzzedDataProvider
@@ -51,7 +53,9 @@ SYNONYMS = edits.WordSwap("good\t2 fine\t1 not bad\nfine\t1 good\nété\t1 ß\t1
 LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
 PAIRS = WordPairs(SPELLER.lexicon, "good film 50\nthe god 5\n", 1e8)
 REPAIRERS = rpdmw.Repairer(), rpdmw.Repairer(bold=True)
-FOLDER = tempfile.TemporaryDirectory()
+FOLDER, SCRATCH = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
+TRANSFORMER = Path(__file__).parents[1] / "tests/models/data/format-1"
+FORGED = Path(SCRATCH.name, INT8)
 
 
 def bert_tokenizer() -> Tokenizer:
@@ -225,9 +229,28 @@ def opening(data: Data) -> None:
         rpdmw.load_model(FOLDER.name).probabilities(["good and bad"])
 
 
+def unpacking(data: Data) -> None:
+    """Forge offsets and shapes in the index of int8 weights, which the kernels then rely on."""
+    if not avx512.is_available():
+        return
+    from rpdmw.models.int8 import Int8Runner
+
+    parts = re.split(r"(?<=[ \[])(\d+)(?=[,\]}])", (TRANSFORMER / INT8).read_text())
+    for _ in range(data.ConsumeIntInRange(1, 4)):
+        at = 1 + 2 * data.ConsumeIntInRange(0, len(parts) // 2 - 1)
+        near = int(parts[at]) + data.ConsumeInt(1)
+        parts[at] = str(data.PickValueInList([near, -1, 0, 1, 64, 128, 2**31, data.ConsumeInt(3)]))
+    FORGED.write_text("".join(parts))
+    with (
+        contextlib.suppress(ValueError, TypeError, IndexError, OverflowError),
+        np.errstate(all="ignore"),
+    ):
+        Int8Runner(FORGED, TRANSFORMER / WEIGHTS)([np.arange(7, dtype=np.int32)] * 2)
+
+
 TARGETS = (
     packing, splitting, finding, editing, tables, spelling, reading, encoding, convolving,
-    transforming, repairing, opening,
+    transforming, repairing, opening, unpacking,
 )  # fmt: skip
 
 

@@ -70,7 +70,7 @@ def _open(source: str | Path, device: str, precision: str) -> Any:
     reopen = partial(_open, source, device, precision)
     try:
         return onnx_folder.load(folder, manifest, device, precision, reopen)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
         raise damaged(folder, f"its files do not fit together ({error!r})") from error
 
 

@@ -9,6 +9,8 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+STORED_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.INT32}
+
 
 class Weights(NamedTuple):
     """The graph's constants, under these names."""
@@ -77,6 +79,8 @@ def read_graph(path: Path) -> Weights:
         constants = onnx.load(path, load_external_data=False).graph.initializer
     except DecodeError as error:
         raise ValueError(f"{path.name} is not an ONNX graph") from error
-    if any(constant.external_data for constant in constants):
+    if any(constant.data_location or constant.external_data for constant in constants):
         raise ValueError(f"{path.name} points to other files")
+    if not {constant.data_type for constant in constants} <= STORED_TYPES:
+        raise ValueError(f"{path.name} holds numbers of an unexpected type")
     return Weights(**{constant.name: numpy_helper.to_array(constant) for constant in constants})

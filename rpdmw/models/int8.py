@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -34,7 +35,10 @@ class Int8Runner:
 
         def restore(entry: dict[str, Any]) -> Any:
             if "offset" in entry:
-                return np.ndarray(entry["shape"], DTYPES[entry["dtype"]], stored, entry["offset"])
+                # Unlike np.ndarray, frombuffer also refuses an offset before the file's start.
+                shape, dtype = entry["shape"], DTYPES[entry["dtype"]]
+                flat = np.frombuffer(stored, dtype, math.prod(shape), entry["offset"])
+                return flat.reshape(shape)
             return Linear(**entry) if "levels" in entry else SimpleNamespace(**entry)
 
         self._model = json.loads(index.read_bytes(), object_hook=restore)

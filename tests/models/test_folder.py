@@ -65,6 +65,17 @@ def test_nonsense_under_a_valid_checksum_is_refused(folder, name):
         load_model(folder, device="cpu")
 
 
+@pytest.mark.skipif(not avx512.is_available(), reason="needs AVX-512 VNNI")
+@pytest.mark.parametrize("offset", [-17, 207_680, 10**30])
+def test_weights_outside_their_file_are_refused(folder, offset):
+    manifest, index = read_manifest(folder), json.loads((folder / "int8.json").read_text())
+    index["words"]["offset"] = offset
+    (folder / "int8.json").write_text(json.dumps(index))
+    write_manifest(folder, manifest.kind, manifest.labels, manifest.settings)
+    with pytest.raises(Error, match="my-model is damaged"):
+        load_model(folder, precision="int8")
+
+
 def test_full_disk_leaves_the_old_model(folder):
     with pytest.raises(Error, match="No space"), writing(folder, force=True) as draft:
         (draft / "half").write_text("of a model")

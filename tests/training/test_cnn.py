@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from hypothesis import given
@@ -102,6 +103,17 @@ def test_a_folder_whose_parts_do_not_fit_is_refused(baseline, tmp_path, name, co
     (folder / name).write_text(content)
     write_manifest(folder, "cnn", ["a", "b", "c"], {})
     with pytest.raises(Error, match="damaged"):
+        load_model(folder)
+
+
+@pytest.mark.parametrize("number_type", [0, 8, 10, 105])
+def test_a_graph_with_another_type_of_number_is_refused(baseline, tmp_path, number_type):
+    folder = shutil.copytree(baseline, tmp_path / "model")
+    graph = onnx.load(folder / "model.onnx")
+    graph.graph.initializer[0].data_type = number_type
+    onnx.save(graph, folder / "model.onnx")
+    write_manifest(folder, "cnn", load_model(baseline).labels, {})
+    with pytest.raises(Error, match=r"damaged: model\.onnx holds numbers of an unexpected type"):
         load_model(folder)
 
 
