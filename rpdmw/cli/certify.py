@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rpdmw.cli import options, stream
-from rpdmw.evaluation.metrics import label_matcher
 from rpdmw.tables import Row, to_json
 
 if TYPE_CHECKING:
@@ -34,7 +33,6 @@ def run(args: Namespace) -> None:
     method = getattr(args.method, "value", args.method)  # --config may have set it up
     method = Smooth() if method in (None, "smooth") else method
     method = dataclasses.replace(method, **given) if isinstance(method, Smooth) else args.method
-    truth: list[str] = []
     certificates: list[Certificate] = []
 
     def show(row: Row, certificate: "Certificate") -> None:
@@ -48,12 +46,6 @@ def run(args: Namespace) -> None:
             )
             print("\t".join(stream.printable(str(field)) for field in answer))
 
-    def noting_labels(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
-        match = label_matcher(defense.labels, args.label_map)
-        for place, row, label in labelled:
-            truth.append(match(f"{table.name}, {place}", label))
-            yield place, row
-
     def noting_certificates(batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
             certificates.extend(certificate for _, certificate in batch if args.label_column)
@@ -61,8 +53,7 @@ def run(args: Namespace) -> None:
 
     with stream.source(args) as table:
         defense = options.defense(args, method=method)
-        if args.label_column:
-            table.placed = noting_labels(table.labelled(table.placed, args.label_column))
+        truth = stream.true_labels(table, defense.labels, args) if args.label_column else ()
         batches = stream.results(table, lambda texts: defense.certify(texts, args.samples))
         stream.deliver(
             args,

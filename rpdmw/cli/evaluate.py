@@ -1,14 +1,14 @@
 """`rpdmw evaluate`: score models on labelled files."""
 
 from argparse import ArgumentParser, Namespace
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.errors import Error
-from rpdmw.evaluation.metrics import label_matcher, measure
+from rpdmw.evaluation.metrics import measure
 from rpdmw.hooks import listed
 from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
@@ -33,15 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _score(defense: "Defense", table: Table, args: Namespace) -> _Scored:
-    scored, truth = _Scored(defense.labels, defense.method, Counter()), deque[str]()
-    match = label_matcher(defense.labels, args.label_map)
-
-    def noting_labels(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
-        for place, row, label in labelled:
-            truth.append(match(f"{table.name}, {place}", label))
-            yield place, row
-
-    table.placed = noting_labels(table.labelled(table.placed, args.label_column))
+    scored = _Scored(defense.labels, defense.method, Counter())
+    truth = stream.true_labels(table, defense.labels, args)
     for batch in stream.results(table, defense.predict):
         scored.counts.update((truth.popleft(), p.label, str(r.get("kind") or "")) for r, p in batch)
     return scored

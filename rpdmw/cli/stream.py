@@ -3,6 +3,7 @@
 import re
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
@@ -42,6 +43,21 @@ def source(args: Namespace, *, keep_blank: bool = False) -> AbstractContextManag
     path = args.input or "-"
     options.spare_inputs(args.output, path, force=args.force)
     return open_table(path, keep_blank=keep_blank, **options.reading(args))
+
+
+def true_labels(table: Table, labels: Sequence[str], args: Namespace) -> deque[str]:
+    """Gains each row's label, spelled as in `labels`, when `table` reads that row."""
+    from rpdmw.evaluation.metrics import label_matcher
+
+    truth, match = deque[str](), label_matcher(labels, args.label_map)
+
+    def noting(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
+        for place, row, label in labelled:
+            truth.append(match(f"{table.name}, {place}", label))
+            yield place, row
+
+    table.placed = noting(table.labelled(table.placed, args.label_column))
+    return truth
 
 
 def progress(items: Iterable[Result], fraction: Callable[[], float] | None) -> Iterator[Result]:

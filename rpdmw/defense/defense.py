@@ -67,7 +67,7 @@ class Defense:
         perturber.protection = repairer.protection  # with what the repair steps protect
         perturber.language.user_words |= repairer.language.user_words
         if not perturber.is_default:
-            perturber.perturb([])  # compiles the tables once, so that a broken one fails now
+            perturber.compile()
         classifier = load_model(model, labels=labels, device=device, precision=precision)
         language = perturber.language.with_model_words(classifier.vocabulary())
         plain, bold = repairer.adapted(language, False), repairer.adapted(language, True)

@@ -5,7 +5,7 @@ import math
 from rpdmw.defense.published import Ird, Rpd
 from rpdmw.defense.shield import Shield
 from rpdmw.defense.smooth import Smooth
-from rpdmw.defense.toolkit import Toolkit, Verdict
+from rpdmw.defense.toolkit import Toolkit, Verdict, with_repairs
 from rpdmw.hooks import Register, hookimpl
 from rpdmw.stages import stage
 
@@ -19,10 +19,7 @@ def bare(toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
 def repair_only(toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
     with stage("repair"):
         repaired, counts = toolkit.repairer.repair_and_count(texts)
-    verdicts = toolkit.vote([[text] for text in repaired])
-    for verdict, text, count in zip(verdicts, repaired, counts, strict=True):
-        verdict.repaired, verdict.repairs = text, count
-    return verdicts
+    return with_repairs(toolkit.vote([[text] for text in repaired]), repaired, counts)
 
 
 @hookimpl

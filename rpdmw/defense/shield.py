@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rpdmw.defense.toolkit import Toolkit, Verdict
+from rpdmw.defense.toolkit import Toolkit, Verdict, with_repairs
 from rpdmw.errors import Error
 from rpdmw.limits import checked_count, checked_fraction
 from rpdmw.stages import stage
@@ -57,9 +57,7 @@ class Shield:
                 for row in doubtful
                 if margin(verdicts[row].mean_probabilities()) < self.sure_margin / 2
             ]
-        for verdict, text, count in zip(verdicts, repaired, counts, strict=True):
-            verdict.repaired, verdict.repairs = text, count
-        return verdicts
+        return with_repairs(verdicts, repaired, counts)
 
     def _hear_the_written(
         self, toolkit: Toolkit, texts: list[str], repaired: list[str], verdicts: list[Verdict]
@@ -100,7 +98,6 @@ class Shield:
         drawn = toolkit.readings.sample(texts, perturber.secret, samples, self.suspicion)
         if perturber.is_default:
             return drawn
-        perturber.perturb([])  # compiled before it is copied, so that the copies share its tables
         columns = [
             perturber.reseeded(perturber.secret + bytes([sample])).perturb_by_word(
                 column, self.noise, 1

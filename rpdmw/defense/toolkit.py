@@ -31,6 +31,12 @@ class Verdict:
         return weighted.sum(1) / sum(self.votes)
 
 
+def with_repairs(verdicts: list[Verdict], repaired: list[str], counts: list[int]) -> list[Verdict]:
+    for verdict, text, count in zip(verdicts, repaired, counts, strict=True):
+        verdict.repaired, verdict.repairs = text, count
+    return verdicts
+
+
 @dataclass(frozen=True)
 class Toolkit:
     model: Classifier

@@ -96,9 +96,14 @@ class Perturber:
         variants = self._editor.by_word(batch, self.secret, rate, replicates, self._spans(batch))
         return variants.groups(replicates)
 
+    def compile(self) -> Editor:
+        """Compile the tables now instead of on first use, which makes a broken one fail now."""
+        return self._editor
+
     def reseeded(self, seed: Seed) -> "Perturber":
+        """A copy with another secret. It shares the compiled tables."""
         other = object.__new__(Perturber)
-        vars(other).update(vars(self), secret=make_secret(seed))
+        vars(other).update(vars(self), secret=make_secret(seed), _editor=self._editor)
         return other
 
     def keys(self, texts: Texts, counts: Sequence[int]) -> list[int]:
