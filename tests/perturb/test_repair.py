@@ -20,6 +20,7 @@ REPAIRED = {
     "a baaaad and ter-rible end": "a bad and terrible end",
     "THIS IS ABSOLUTLEY BAD": "THIS IS ABSOLUTELY BAD",
     "the c⍺st is t੦੦ ℮ager, w⍳th 𝒕𝗁𝓇ı۱ⅼ𝚎𝖗 looks": "the cast is too eager, with thriller looks",
+    "a t*rrible, st*pid plot": "a terrible, stupid plot",
     "AW3S0ME": "AWESOME",
     "a g r e a t film": "a great film",
     "it was v e r y b a d": "it was very bad",
@@ -55,6 +56,7 @@ UNTOUCHED = [
     "Это хороший фильм, а сор — нет.",
     "Ο ήλιος και το φως",
     "می‌خواهم क्‍ष ＮＨＫニュース",
+    "rows*cols, m*n, per*son, *great*, b*tter and aw_ful",
     "a naïve café résumé",
     "he didn t go; options a b c d",
 ]
@@ -92,8 +94,9 @@ def test_known_and_protected_words_are_not_corrected(settings):
 
 
 def test_bold_repair_reaches_behind_capitals_and_code_marks():
-    text = "a truly Terrxble and `hidxous` #tedxous fílm"
-    assert Repairer(bold=True).repair([text]) == ["a truly Terrible and `hideous` #tedious film"]
+    text = "a truly Terrxble and `hidxous` #tedxous fílm, aw_ful"
+    repaired = "a truly Terrible and `hideous` #tedious film, awful"
+    assert Repairer(bold=True).repair([text]) == [repaired]
 
 
 def test_bold_repair_keeps_measurements():

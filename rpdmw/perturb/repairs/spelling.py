@@ -15,6 +15,8 @@ SUFFIXES = ("s", "es", "d", "ed", "ly", "al", "ic", "ing", "ness", "able", "ized
 CONTRACTED = ("n't", "'s", "'re", "'ve", "'ll")
 LATIN_ENDING = re.compile(r"\w{4}[aio]$")
 STRETCH = re.compile(r"(.)\1{2,}")
+# The pieces of a starred word, as in "b*tter", are not misspelt.
+STARS_BEFORE, STARS_AFTER = re.compile(r"\w\*+$"), re.compile(r"\*+\w")
 LONGEST_ACRONYM = 4
 CLEAR_LEAD = 2.0
 CHEAP_SLIP = 2.3  # a doubled, swapped or missing letter
@@ -35,6 +37,8 @@ class Spelling(EnglishStep):
         if len(word) > LONGEST_WORD or not (word.isascii() or self.language.user_words):
             return None
         if word.isupper() and len(word) <= LONGEST_ACRONYM:
+            return None
+        if STARS_BEFORE.search(suspect.before[-8:]) or STARS_AFTER.match(suspect.after):
             return None
         capitalised = not word.islower()
         if capitalised and not self.bold and not self._is_no_name(suspect):

@@ -14,7 +14,8 @@ STAND_INS = {
 }  # fmt: skip
 MOST_READINGS = 64
 DOTTED_LETTERS = re.compile(r"(?<![\w.-])[A-Za-z]([.*_-])(?:[A-Za-z]\1){1,38}[A-Za-z](?!\w)")
-DOTTED_WORD = re.compile(r"(?<![\w.])[A-Za-z][a-z]*(?:\.[a-z]+){1,3}(?![\w(])")
+DOTTED_WORD = re.compile(r"(?<![\w.])[A-Za-z][a-z]*(?:[._][a-z]+){1,3}(?![\w(])")
+STARRED_WORD = re.compile(r"(?<![\w*])(?=[\w*]{5})[A-Za-z][a-z]*\*[a-z]+(?![\w*(])")
 TOKEN = re.compile(r"[A-Za-z0-9@$|+]+(?:![A-Za-z0-9@$|+]+)*")
 NUMBER_THEN_LETTERS = re.compile(r"(\$?\d+)([A-Za-z]+)")
 LETTERS_THEN_NUMBER = re.compile(r"([A-Za-z]+)([\d+]+)")
@@ -43,6 +44,7 @@ class Symbols(Step):
     def fix_one(self, suspect: Suspect) -> str | None:
         chunk = DOTTED_LETTERS.sub(self._joined_letters, suspect.word)
         chunk = DOTTED_WORD.sub(self._joined_word, chunk)
+        chunk = STARRED_WORD.sub(self._with_vowel, chunk)
         return TOKEN.sub(lambda token: self._as_letters(token[0], suspect), chunk)
 
     def _joined_letters(self, match: re.Match[str]) -> str:
@@ -54,11 +56,18 @@ class Symbols(Step):
         return match[0]
 
     def _joined_word(self, match: re.Match[str]) -> str:
-        parts = match[0].split(".")
+        parts = re.split("[._]", match[0])
         joined = "".join(parts)
         is_name = parts[-1] in ENDINGS_OF_NAMES and not self.bold
         in_pieces = min(map(self.zipf, parts)) < COMMON_ZIPF <= self.zipf(joined)
         return joined if in_pieces and len(joined) > len(parts) and not is_name else match[0]
+
+    def _with_vowel(self, match: re.Match[str]) -> str:
+        """`t*rrible`, unlike the product `rows*cols` and the undecided `b*tter`."""
+        found = [match[0].replace("*", vowel) for vowel in "aeiou"]
+        words = [word for word in found if self.zipf(word) >= COMMON_ZIPF]
+        is_product = min(map(self.zipf, match[0].split("*"))) >= COMMON_ZIPF + 1
+        return words[0] if len(words) == 1 and not is_product else match[0]
 
     def _as_letters(self, token: str, suspect: Suspect) -> str:
         if not 2 < len(token) <= LONGEST_WORD or self.zipf(token) >= 0 or self._is_code(token):
