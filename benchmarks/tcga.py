@@ -1,6 +1,7 @@
 """Baseline, hardened CNN and SVM on pathology reports: python -m benchmarks.tcga
 
-Finished models stay in --work, so a run that was cut short goes on where it stopped.
+`--corpus ag-news` does the same on news items. Finished models stay in --work, so a run that was
+cut short goes on where it stopped.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from benchmarks.common import DATA, print_table, rows
 from rpdmw.evaluation.metrics import measure
 from rpdmw.training import generate
 
+TCGA = "tcga-reports"
 # Micro/macro F1 of the baseline and the hardened model, on other reports and other variants.
 PUBLISHED = {
     "semantic": (".83/.79", ".95/.92"),
@@ -60,64 +62,75 @@ def attacked(texts: list[str], labels: list[str], kind: str, **options: Any) -> 
     return [variants.get(number, text) for number, text in enumerate(texts, 1)]
 
 
-def judge(defended: rpdmw.Defense, name: str, seed: int) -> list[float]:
+def sets(corpus: str) -> list[str]:
+    return [name for name in SETS if corpus == TCGA or not name.startswith("raw OCR")]
+
+
+def judge(defended: rpdmw.Defense, corpus: str, name: str, seed: int) -> list[float]:
     """A generated set is made anew against this model, from test rows and the test templates."""
     bare = defended.replace(method="none")
     kind = name.partition(",")[0]
-    texts, labels = columns("tcga-reports/raw-ocr" if kind == "raw OCR" else "tcga-reports/test")
+    texts, labels = columns(f"{corpus}/raw-ocr" if kind == "raw OCR" else f"{corpus}/test")
     if kind in PUBLISHED:
         texts = attacked(texts, labels, kind, model=bare.model, seed=seed, **SETS[name])
     return f1(defended if name.endswith("default defence") else bare, texts, labels)
 
 
-def train(folder: Path, *options: str) -> list[float]:
+def train(corpus: str, folder: Path, *options: str) -> list[float]:
     """Seconds and peak gigabytes of the whole command."""
     command = [sys.executable, "-m", "rpdmw.cli", "train", "--force", "--output", str(folder)]
     start = time.perf_counter()
-    child = subprocess.Popen([*command, "--input", DATA / "tcga-reports/train.jsonl.gz", *options])
+    child = subprocess.Popen([*command, "--input", DATA / corpus / "train.jsonl.gz", *options])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("Training failed.")
     return [time.perf_counter() - start, usage.ru_maxrss / 1e6]
 
 
-def result(work: Path, name: str, seed: int) -> dict[str, list[float]]:
+def result(work: Path, corpus: str, name: str, seed: int) -> dict[str, list[float]]:
     folder = work / f"{name}-{seed}"
     saved = folder.with_suffix(".json")
     scores = json.loads(saved.read_text()) if saved.exists() else {}
     if name != "svm" and "cost" not in scores:
-        scores["cost"] = train(folder, f"--seed={seed}", *["--plain"] * (name == "baseline"))
+        plain = ["--plain"] * (name == "baseline")
+        scores["cost"] = train(corpus, folder, f"--seed={seed}", *plain)
         saved.write_text(json.dumps(scores))
-    if missing := [key for key in SETS if key not in scores]:
-        defended = rpdmw.Defense(svm() if name == "svm" else folder, seed=seed)
-        scores |= {key: judge(defended, key, seed) for key in missing}
+    if missing := [key for key in sets(corpus) if key not in scores]:
+        defended = rpdmw.Defense(svm(corpus) if name == "svm" else folder, seed=seed)
+        scores |= {key: judge(defended, corpus, key, seed) for key in missing}
         saved.write_text(json.dumps(scores))
     return scores
 
 
 @cache
-def svm() -> Pipeline:
+def svm(corpus: str) -> Pipeline:
     steps = TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight="balanced")
-    return make_pipeline(*steps).fit(*columns("tcga-reports/train"))
+    return make_pipeline(*steps).fit(*columns(f"{corpus}/train"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--work", type=Path, default=Path("build/tcga"))
+    parser.add_argument("--work", type=Path, default=Path("build"))
+    parser.add_argument("--corpus", choices=(TCGA, "ag-news"), default=TCGA)
     args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
+    work = args.work / args.corpus
+    work.mkdir(parents=True, exist_ok=True)
     runs = {
-        name: [result(args.work, name, seed) for seed in args.seeds]
+        name: [result(work, args.corpus, name, seed) for seed in args.seeds]
         for name in ("baseline", "hardened", "svm")
     }
 
     def mean(name: str, key: str) -> str:
         return "/".join(f"{value:.3f}" for value in np.mean([run[key] for run in runs[name]], 0))
 
+    published = PUBLISHED if args.corpus == TCGA else {}
     print_table(
         ["Set", "Published baseline", "Published hardened", "Baseline", "Hardened", "TF-IDF SVM"],
-        ([key, *PUBLISHED.get(key, ("", "")), *(mean(name, key) for name in runs)] for key in SETS),
+        (
+            [key, *published.get(key, ("", "")), *(mean(name, key) for name in runs)]
+            for key in sets(args.corpus)
+        ),
     )
     for name in ("baseline", "hardened"):
         costs = ("{:.0f} s and {:.2f} GB".format(*run["cost"]) for run in runs[name])

@@ -15,15 +15,20 @@ from rpdmw.evaluation.history import write_history
 from rpdmw.models.cnn import Cnn
 from rpdmw.models.folder import writing
 from rpdmw.training.corpus import Example
-from rpdmw.training.examples.offline import MixedKinds
+from rpdmw.training.examples.mixed import MixedKinds
 from rpdmw.training.loop import Adversary, Epoch
-from rpdmw.training.network import Network
+from rpdmw.training.network import Ids, Network, Offsets
 from rpdmw.training.settings import Settings
 
 # Hiding words keeps the filters from settling on a few keywords, and stands in for unseen words.
+# Max pooling ignores repeats, so most are hidden wherever they stand in the text.
 WORD_DROPOUT = 0.2
-STEPS = 1400
-LEANING = 0.3  # the size of an embedding's first lean toward its word's labels
+TOKEN_DROPOUT = 0.1
+DRAWS_A_TEXT = 1024  # words that share a draw are hidden together
+DISTRACTORS_A_STEP = 100
+WORST_DISTRACTORS = 3
+STEPS = 2800
+LEANING = 0.2  # the size of an embedding's first lean toward its word's labels
 
 
 class CnnLearner:
@@ -41,6 +46,7 @@ class CnnLearner:
             len(words), len(labels), settings.embedding, settings.filters, dropout=settings.dropout
         )
         self.module: torch.nn.Module = self.network.to(device)
+        self._adversary: MixedKinds | None = None
 
     def lean(self, counts: NDArray[np.int64], examples: Sequence[Example]) -> None:
         """Start words of one label off alike, so that a filter that learns one finds the others.
@@ -58,20 +64,46 @@ class CnnLearner:
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)
 
-    def logits(self, texts: Sequence[str], variants: Sequence[str]) -> Tensor:
-        ids, offsets = self.words.encode([*texts, *variants])
+    def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
+        pulls, distractors = self._draw_distractors() if variants else ([], [])
+        ids, offsets = self.words.encode([*texts, *variants, *distractors])
         ids = np.concatenate([text[: self.max_tokens] for text in np.split(ids, offsets[1:-1])])
         offsets[1:] = np.diff(offsets).clip(max=self.max_tokens).cumsum()
-        ids *= (torch.rand(len(ids)) >= WORD_DROPOUT).numpy()
-        return self.network(ids, offsets, len(texts))
+        _hide_words(ids, offsets[: len(targets) + 1])
+        own, added = self.network.features(ids, offsets).tensor_split([len(targets)])
+        logits = self.network(own, len(texts))
+        if not distractors:
+            return logits
+        toward = targets.new_tensor(pulls)
+        return torch.cat(
+            [logits, self.network.distracted(own, targets, added, toward, WORST_DISTRACTORS)]
+        )
+
+    def _draw_distractors(self) -> tuple[list[int], list[str]]:
+        """Labels, in equal shares, and a distractor that pulls toward each."""
+        if not (bank := self._adversary and self._adversary.distractors):
+            return [], []
+        order = torch.randperm(max(DISTRACTORS_A_STEP, len(bank)))[:DISTRACTORS_A_STEP]
+        pulls, picks = (order % len(bank)).tolist(), torch.randint(2**31, order.shape).tolist()
+        return pulls, [bank[a][b % len(bank[a])] for a, b in zip(pulls, picks, strict=True)]
 
     def classifier(self) -> Cnn:
         return Cnn(self.labels, self.words, self.network.folded())
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
-        return MixedKinds(examples, self.labels)
+        self._adversary = MixedKinds(examples, self.labels)
+        return self._adversary
 
-    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
+    def save(
+        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
+    ) -> None:
         with writing(output, force) as draft:
             write_history(draft, history)
             self.classifier().save(draft)
+
+
+def _hide_words(ids: Ids, offsets: Offsets) -> None:
+    own, count = ids[: offsets[-1]], len(offsets) - 1
+    draws = torch.rand(count, DRAWS_A_TEXT).numpy()
+    own *= draws[np.arange(count).repeat(np.diff(offsets)), own % DRAWS_A_TEXT] >= WORD_DROPOUT
+    own *= torch.rand(len(own)).numpy() >= TOKEN_DROPOUT

@@ -47,15 +47,18 @@ class Learner(Protocol):
     def epochs(self, steps_an_epoch: int) -> int:
         """How long to train unless the settings say."""
 
-    def logits(self, texts: Sequence[str], variants: Sequence[str]) -> Tensor:
-        """A row for each text, then for each variant."""
+    def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
+        """A row for each text, then for each variant. Harder views of all those rows may follow."""
 
     def classifier(self) -> Classifier:
         """The model as it stands, for inference."""
 
     def adversary(self, examples: Sequence[Example]) -> Adversary: ...
 
-    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None: ...
+    def save(
+        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
+    ) -> None:
+        """`held_out` are texts and variants on which to check a faster precision."""
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -178,35 +181,38 @@ class Trainer:
         """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""
         sources = [row for row, variants in enumerate(views) for _ in variants]
         texts, variants = [example.text for example in examples], [t for v in views for t in v]
-        with mixed_precision(self.learner.device):
-            logits = self.learner.logits(texts, variants).float()
-        targets = torch.tensor(self.targets(examples), device=logits.device)
+        targets = torch.tensor(self.targets(examples), device=self.learner.device)
         targets = torch.cat([targets, targets[sources]])
+        with mixed_precision(self.learner.device):
+            logits = self.learner.logits(texts, variants, targets).float()
+        logs = logits[: len(targets)].log_softmax(1)
+        targets = targets.repeat(len(logits) // len(targets))
         each = functional.cross_entropy(
             logits, targets, reduction="none", label_smoothing=self.learner.label_smoothing
         )
         loss = (each * self.class_weights[targets]).mean()
         if not sources:
             return loss
-        logs = logits.log_softmax(1)
         clean, varied = logs[sources], logs[len(examples) :]
         divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum(1).mean() / 2
         return loss + self.settings.consistency * divergence
 
-    def validate(self) -> Epoch:
+    def held_out(self) -> dict[str, list[tuple[str, str]]]:
+        """The validation texts and their variants, each with its label."""
         if not self.validation:
             return {}
-        model, labels = self.learner.classifier(), self.learner.labels
         # The same draws at every epoch, so that epochs differ only by the model.
         views = self.views(self.validation, random.Random(self.settings.seed))
-        sets = {
+        return {
             "validation": [(e.text, e.label) for e in self.validation],
             "adversarial": [
                 (text, e.label) for e, v in zip(self.validation, views, strict=True) for text in v
             ],
         }
-        scores = {}
-        for name, pairs in sets.items():
+
+    def validate(self) -> Epoch:
+        model, labels, scores = self.learner.classifier(), self.learner.labels, {}
+        for name, pairs in self.held_out().items():
             if pairs:
                 texts, truth = zip(*pairs, strict=True)
                 rows = model.probabilities(texts)

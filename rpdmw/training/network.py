@@ -44,17 +44,34 @@ class Network(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(len(widths) * filters, classes)
 
-    def forward(self, ids: Ids, offsets: Offsets, clean: int) -> Tensor:
-        """Dropout hits the first `clean` texts only. The rest are variants: to see through one,
-        filters must cancel each other, and dropout would keep them from learning to.
-        """
+    def features(self, ids: Ids, offsets: Offsets) -> Tensor:
         if self.bias.is_cpu:
             maxima = FoldedPooling.apply(self.embeddings, self.kernels, self, ids, offsets)
         else:
             batch = torch.from_numpy(padded(ids, offsets[:-1], np.diff(offsets)))
             maxima = self.convolve(batch.to(self.bias.device))
-        features = torch.relu(maxima + self.bias)
+        return torch.relu(maxima + self.bias)
+
+    def forward(self, features: Tensor, clean: int) -> Tensor:
+        """Dropout hits the first `clean` texts only. The rest are variants: to see through one,
+        filters must cancel each other, and dropout would keep them from learning to.
+        """
         return self.output(torch.cat([self.dropout(features[:clean]), features[clean:]]))
+
+    def distracted(
+        self, features: Tensor, targets: Tensor, distractors: Tensor, pulls: Tensor, count: int
+    ) -> Tensor:
+        """Logits of every text with its most harmful distractor, then with its second, and so on.
+
+        Max pooling over two passages is the maximum of their features, so trying a pair takes no
+        convolution. `pulls` has the label that each distractor speaks of.
+        """
+        with torch.no_grad():
+            logs = self.output(torch.maximum(features[:, None], distractors)).float().log_softmax(2)
+            right = logs.take_along_dim(targets[:, None, None], 2)[:, :, 0]
+            right[targets[:, None] == pulls] = torch.inf
+            worst = right.topk(count, largest=False).indices
+        return self.output(torch.maximum(features, distractors[worst.T])).flatten(0, 1)
 
     def convolve(self, ids: Tensor) -> Tensor:
         """The textbook path, over a padded batch. It is the fast one on a GPU."""

@@ -11,14 +11,16 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
+from rpdmw._fast import avx512
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
 from rpdmw.evaluation.metrics import match_labels
-from rpdmw.models import export_model, folder
+from rpdmw.models import export_model, folder, load_model
 from rpdmw.models.cache import locate
 from rpdmw.models.classifier import Probabilities, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
+from rpdmw.models.onnx_folder import INT8
 from rpdmw.models.tokenizer import Windower
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, mixed_precision
@@ -27,6 +29,8 @@ from rpdmw.training.word_attack import WordAttack
 
 BATCH_CHARACTERS = 8_000
 STEPS = 300
+LEAST_INT8_TEXTS, MOST_INT8_TEXTS = 400, 2000
+MOST_INT8_CHANGES = 0.003
 
 
 class TransformerLearner:
@@ -84,7 +88,9 @@ class TransformerLearner:
             valid, padding=True, truncation=True, max_length=self.max_tokens, return_tensors="pt"
         ).to(self.device)
 
-    def logits(self, texts: Sequence[str], variants: Sequence[str] = ()) -> Tensor:
+    def logits(
+        self, texts: Sequence[str], variants: Sequence[str] = (), targets: Tensor | None = None
+    ) -> Tensor:
         return self.module(**self.encode([*texts, *variants])).logits
 
     def classifier(self) -> "TransformerLearner":
@@ -107,7 +113,9 @@ class TransformerLearner:
     def adversary(self, examples: Sequence[Example]) -> Adversary:
         return WordAttack(examples, self)
 
-    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
+    def save(
+        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
+    ) -> None:
         with folder.writing(output, force) as draft:
             with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as scratch:
                 try:
@@ -117,10 +125,23 @@ class TransformerLearner:
                 self.tokenizer.save_pretrained(Path(scratch, "torch"))
                 exported = export_model(Path(scratch, "torch"), Path(scratch, "onnx"))
                 manifest = folder.read_manifest(exported)
+                settings = manifest.settings | {"int8_is_safe": _int8_agrees(exported, held_out)}
                 for name in manifest.files:
                     (exported / name).rename(draft / name)
             write_history(draft, history)
-            folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
+            folder.write_manifest(draft, manifest.kind, manifest.labels, settings)
+
+
+def _int8_agrees(model: Path, texts: Sequence[str]) -> bool:
+    """Whether int8 may be the default. Labels that differ so seldom bound the accuracy lost."""
+    if len(texts) < LEAST_INT8_TEXTS or not (avx512.is_available() and (model / INT8).exists()):
+        return False
+    sample = texts[:: math.ceil(len(texts) / MOST_INT8_TEXTS)]
+    fast, exact = (
+        load_model(model, device="cpu", precision=name).probabilities(sample).argmax(1)
+        for name in ("int8", "fp32")
+    )
+    return bool(np.mean(fast != exact) <= MOST_INT8_CHANGES)
 
 
 def _labels(config: Mapping[str, Any], labels: Sequence[str]) -> tuple[str, ...]:

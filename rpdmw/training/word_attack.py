@@ -1,4 +1,4 @@
-"""A transformer's adversary in training: harmful synonyms, then the default defence's own noise.
+"""A transformer's adversary in training: harmful synonyms and typos, then the defence's own noise.
 
 A search would cost dozens of model calls a row. This asks the model about each word once.
 """
@@ -12,7 +12,9 @@ import numpy as np
 
 from rpdmw._fast.edits import cased_like
 from rpdmw.defense import Defense
+from rpdmw.evaluation.attack.kinds import typos
 from rpdmw.models.classifier import Classifier, Probabilities
+from rpdmw.perturb import repair
 from rpdmw.perturb.language import Language
 from rpdmw.training.corpus import Example
 from rpdmw.training.counts import common_phrases
@@ -21,7 +23,9 @@ from rpdmw.training.examples.edits import WORD
 
 EDIT_SHARE = 0.2
 LEAST_EDITS = 3
-SYNONYMS = 6  # drawn anew for each word and epoch
+# Both are drawn anew for each word and epoch.
+SYNONYMS = 6
+TYPOS = 2
 
 
 @dataclass
@@ -49,10 +53,8 @@ class WordAttack:
 
     def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
         draw, defense = random.Random(seed), self.defense.replace(seed=seed)
-        options = {}
-        for word in dict.fromkeys(w.lower() for e in examples for w in WORD.findall(e.text)):
-            if found := list(self.synonyms.options(word)):
-                options[word] = draw.sample(found, min(len(found), SYNONYMS))
+        words = dict.fromkeys(w.lower() for e in examples for w in WORD.findall(e.text))
+        options = {word: self._replacements(word, draw) for word in words}
         probes = list(dict.fromkeys(new for found in options.values() for new in found))
         # Bounded, since a model is as sure of one mild word as of a whole sentence.
         leads = dict(zip(probes, np.tanh(log_odds(model, probes) / 6), strict=True))
@@ -71,3 +73,12 @@ class WordAttack:
                 parts[at] = cased_like(new, parts[at])
             variants.append(draw.choice(defense.explain("".join(parts)).variants).text)
         return variants
+
+    def _replacements(self, word: str, draw: random.Random) -> list[str]:
+        """Some synonyms, and some of the other words that repair would make of a typo."""
+        synonyms = list(self.synonyms.options(word))
+        misread = [new for new in dict.fromkeys(repair(typos(word, draw))) if new != word]
+        return [
+            *draw.sample(synonyms, min(len(synonyms), SYNONYMS)),
+            *draw.sample(misread, min(len(misread), TYPOS)),
+        ]

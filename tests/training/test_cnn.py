@@ -121,3 +121,19 @@ def test_a_format_1_folder_still_opens():
     model = load_model(Path(__file__).with_name("data") / "cnn-format-1")
     best = model.probabilities(["Flour, butter, dough.", "Violin, piano, choir."]).argmax(1)
     assert [model.labels[at] for at in best] == ["cooking", "music"]
+
+
+def test_the_worst_distractor_scores_as_if_appended_and_never_has_the_true_label():
+    torch.manual_seed(0)
+    network = Network(9, 3, embedding=7, filters=19, widths=(1,)).eval()
+
+    def features(*texts):
+        ids = np.concatenate(texts, dtype=np.int32)
+        return network.features(ids, np.cumsum([0, *map(len, texts)]))
+
+    text, distractors = [1, 2, 3], [[4], [5, 6], [7], [8, 9]]
+    appended = network(features(*(text + words for words in distractors)), 0)
+    order = appended.log_softmax(1)[:, 0].argsort()
+    pulls = torch.ones(4, dtype=torch.long).index_fill(0, order[0], 0)
+    found = network.distracted(features(text), torch.tensor([0]), features(*distractors), pulls, 2)
+    torch.testing.assert_close(found, appended[order[1:3]])

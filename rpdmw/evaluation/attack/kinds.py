@@ -30,9 +30,8 @@ class Target(Suspect):
     language: Language
 
 
-def typos(target: Target) -> list[str]:
+def typos(word: str, random: Random) -> list[str]:
     """One slip, after DeepWordBug (Gao et al. 2018) and TextBugger (Li et al. 2019)."""
-    word, random = target.word, target.random
     if len(word) < 3:
         return []
     found = []
@@ -97,7 +96,7 @@ def _for_each(function: Callable[[Target], list[str]]) -> Callable[[list[Target]
 
 @hookimpl
 def rpdmw_register_attacks(register: Register) -> None:
-    register("typo", _for_each(typos))
+    register("typo", _for_each(lambda target: typos(target.word, target.random)))
     register("synonym", _for_each(synonyms))
     register("unicode", _for_each(unicode_disguises))
     register("distractor", _for_each(distractors))

@@ -91,10 +91,14 @@ def insert(text: str, additions: Sequence[str], draw: random.Random) -> str:
     return "".join(parts) + text[done:]
 
 
-def _mentions(text: str, brief: Brief, templates: Sequence[str], joint: str) -> list[str]:
-    """Sentences about the rival label, in words that the text itself does not use."""
+def cue_count(text: str, strength: float) -> int:
+    return math.ceil(strength * len(text.split()) / WORDS_A_CUE)
+
+
+def mentions(brief: Brief, count: int, *, deny: bool, text: str = "") -> list[str]:
+    """Denials or asides with `count` cues of the rival label, which `text` itself does not use."""
     lowered, draw = text.lower(), brief.random
-    count = math.ceil(brief.strength * len(text.split()) / WORDS_A_CUE)
+    templates, joint = (brief.wording.negations, " or ") if deny else (brief.wording.asides, ", ")
     name = [brief.rival.lower()] if any(map(str.isalpha, brief.rival)) else []
     cues = [c for c in dict.fromkeys(name + brief.cues.phrases[brief.rival]) if c not in lowered]
     if not cues:
@@ -111,11 +115,12 @@ def _mentions(text: str, brief: Brief, templates: Sequence[str], joint: str) -> 
 
 def add_negations(text: str, brief: Brief) -> str:
     """Deny what belongs to another class, and affirm what the text says."""
-    denials = _mentions(text, brief, brief.wording.negations, " or ")
+    denials = mentions(brief, cue_count(text, brief.strength), deny=True, text=text)
     affirmed = f"{brief.random.choice(brief.wording.affirmations)} {text}"
     return insert(affirmed, denials, brief.random)
 
 
 def add_phrases(text: str, brief: Brief) -> str:
     """Add the phrases that mislead the model most, in asides that say they do not apply."""
-    return insert(text, _mentions(text, brief, brief.wording.asides, ", "), brief.random)
+    asides = mentions(brief, cue_count(text, brief.strength), deny=False, text=text)
+    return insert(text, asides, brief.random)

@@ -8,29 +8,19 @@ from functools import lru_cache
 import numpy as np
 from tqdm import tqdm
 
-from rpdmw._fast.sentences import split_sentences
 from rpdmw.errors import Error, unknown
 from rpdmw.limits import checked_count
 from rpdmw.models.classifier import Classifier
 from rpdmw.perturb.language import Language
 from rpdmw.training.corpus import Example
-from rpdmw.training.examples import edits
 from rpdmw.training.examples.cues import Cues, NaiveBayes, Suspects, log_odds
 from rpdmw.training.examples.edits import Brief
 from rpdmw.training.examples.jobs import Draft, Job, Setup
 from rpdmw.training.examples.review import objection
-from rpdmw.training.examples.wording import Wording, wording
+from rpdmw.training.examples.wording import Wording
 
 DEFAULTS = {"candidates": 8, "strength": 1}
 SYNONYMS = 4  # a word's likeliest; later ones belong to its rarer senses
-
-# Training's mix. Synonyms come twice, being the only rewrite that hurts.
-REWRITES = (edits.reword, edits.rearrange, edits.swap_synonyms, edits.swap_synonyms)
-ADDITIONS = (edits.add_negations, edits.add_phrases)
-REWRITTEN_SHARE = 0.35
-MOST_STRENGTH = 8
-LEAST_SHARE = 0.15
-SHORTEST_PART = 200  # characters
 
 
 @lru_cache(maxsize=100_000)
@@ -74,28 +64,3 @@ def generate_offline(jobs: Sequence[Job], setup: Setup) -> Iterator[Draft]:
             raise Error(f"The kind {job.name!r} has no offline edit. Use a language model for it.")
         candidates = (edit(job.example.text, replace(b, strength=strength)) for b in briefs)
         yield Draft(attacker.most_harmful(job, list(dict.fromkeys(candidates))))
-
-
-class MixedKinds:
-    """The CNN's adversary in training: all kinds, in the wording that test sets never use."""
-
-    def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
-        self.suspects = Suspects(examples, labels)
-
-    def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
-        briefs = Attacker(model, self.suspects, wording("training"), seed).briefs(examples, 1)
-        return [
-            _mix(example.text, brief) for example, [brief] in zip(examples, briefs, strict=True)
-        ]
-
-
-def _mix(text: str, brief: Brief) -> str:
-    draw = brief.random
-    # The model knows its training rows too well to be misled by anything. Parts of them are harder.
-    share = draw.uniform(LEAST_SHARE, 1)
-    part = "".join(sentence for sentence in split_sentences(text) if draw.random() < share)
-    if len(part) > SHORTEST_PART:
-        text = part
-    if draw.random() < REWRITTEN_SHARE:
-        text = draw.choice(REWRITES)(text, brief)
-    return draw.choice(ADDITIONS)(text, replace(brief, strength=draw.uniform(1, MOST_STRENGTH)))
