@@ -16,30 +16,31 @@ from rpdmw.training import train
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=Path("build/hardened-sentiment"))
-    parser.add_argument("--training-rows", type=int, default=5000)
-    parser.add_argument("--epochs", type=int, default=1)
-    parser.add_argument("--rows", type=int, default=80, help="how many to attack")
+    parser.add_argument("--rows", type=int, default=160, help="how many to attack")
     args = parser.parse_args()
     if not args.model.exists():
-        table = rows("sst2/train")[: args.training_rows]
+        table = rows("sst2/train")
         columns = [row["text"] for row in table], [row["label"] for row in table]
-        settings = {"epochs": args.epochs, "validation": 0.02, "on_epoch": print}
-        train(*columns, args.model, model="sentiment", **settings)
+        train(*columns, args.model, model="sentiment", on_epoch=print)
 
     test = rows("sst2/dev")[SST2_TUNING_ROWS:]
     texts, labels = [row["text"] for row in test], [row["label"] for row in test]
     body = []
     for name, model in (("stock", "sentiment"), ("hardened", args.model)):
         defense = rpdmw.Defense(model, seed=0)
-        clean = measure(labels, [p.label for p in defense.predict(texts)], defense.labels).accuracy
+        clean = [
+            f"{measure(labels, [p.label for p in d.predict(texts)], d.labels).accuracy:.1%}"
+            for d in (defense.replace(method="none"), defense)
+        ]
         report = attack(defense, texts[: args.rows], labels[: args.rows])
         tried = round(report.clean_accuracy * report.rows)
         low, high = wilson_interval(round(report.success_rate * tried), tried)
         success = f"{report.success_rate:.1%} ({low:.0%} to {high:.0%})"
-        body.append([name, f"{clean:.1%}", success, f"{report.attacked_accuracy:.1%}"])
-    print_table(
-        ["Model", "Clean accuracy", "Attack success (95% interval)", "Attacked accuracy"], body
-    )
+        body.append(
+            [name, defense.model.precision, *clean, success, f"{report.attacked_accuracy:.1%}"]
+        )
+    header = ["Clean, bare", "Clean, `shield`", "Attack success (95% interval)", "Accuracy left"]
+    print_table(["Model", "Precision", *header], body)
 
 
 if __name__ == "__main__":

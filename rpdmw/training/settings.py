@@ -18,7 +18,7 @@ class Settings:
 
     epochs: int | None = _setting(None, "passes over the rows (default: by their number)")
     batch_size: int = _setting(32, "rows a step, each with its variant")
-    learning_rate: float | None = _setting(None, "the peak (default: 3e-3, transformers 4e-5)")
+    learning_rate: float | None = _setting(None, "the peak (default: 3e-3, transformers 2e-5)")
     consistency: float = _setting(0.5, "the weight of agreement between a text and its variant")
     class_weighting: float = _setting(0.5, "0 weighs all rows alike, and 1 all classes")
     validation: float = _setting(0.1, "the share of rows held out to choose the best epoch")

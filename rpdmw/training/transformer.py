@@ -37,7 +37,7 @@ class TransformerLearner:
     """Keeps the model's own labels if the data's are among them. A base model gets a new head."""
 
     pads = True
-    learning_rate = 4e-5
+    learning_rate = 2e-5
     weight_decay = 0.0
     label_smoothing = 0.0
 

@@ -21,8 +21,8 @@ from rpdmw.training.counts import common_phrases
 from rpdmw.training.examples.cues import log_odds
 from rpdmw.training.examples.edits import WORD
 
-EDIT_SHARE = 0.2
-LEAST_EDITS = 3
+EDIT_SHARE = 0.12
+LEAST_EDITS = 2
 # Both are drawn anew for each word and epoch.
 SYNONYMS = 6
 TYPOS = 2
