@@ -1,5 +1,6 @@
 """The state of an unfinished run, saved after each epoch."""
 
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ class Checkpoint:
         if not self.path.exists():
             return None
         try:
+            with zipfile.ZipFile(self.path) as archive:  # torch writes checksums, but reads none
+                if name := archive.testzip():
+                    raise ValueError(f"{name} does not match its checksum")
             stored = torch.load(self.path, map_location="cpu", weights_only=True)
             newer = stored["format"] > FORMAT
         except Exception as error:  # what torch raises depends on where the damage is

@@ -94,7 +94,9 @@ def test_a_format_1_checkpoint_still_resumes(corpus, tmp_path):
 
 def test_a_damaged_or_newer_checkpoint_is_refused_by_name(corpus, small, tmp_path):
     path = tmp_path / "model.checkpoint"
-    for content in (b"", b"junk", (DATA / "format-1.checkpoint").read_bytes()[:900]):
+    sound = (DATA / "format-1.checkpoint").read_bytes()
+    numbers = torch.load(io.BytesIO(sound))["state"]["weights"]["kernels"].numpy().tobytes()
+    for content in (b"", b"junk", sound[:900], sound.replace(numbers, numbers[::-1])):
         path.write_bytes(content)
         with pytest.raises(Error, match=r"model\.checkpoint is damaged"):
             train(*corpus, tmp_path / "model", **small)
