@@ -97,7 +97,7 @@ def on_ray(command: list[str], work: Path, shards: int, cluster: Any, kill: bool
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("--shards", type=int, default=1, help="of the small run (default: 1)")
+    parser.add_argument("--shards", type=int, default=4, help="of the small run (default: 4)")
     parser.add_argument("--method", default="shield")
     args = parser.parse_args()
     command = ["predict", "--model", args.model, "--method", args.method, "--seed", "0"]
@@ -117,7 +117,7 @@ def main() -> None:
         table = [["One process, one core", count, f"{seconds:.1f}", f"{count / seconds:.0f}"]]
         table[0] += [""] * 3
         with two_nodes() as cluster:
-            for shards, kill in ((small, False), (large, False), (4 * small, True)):
+            for shards, kill in ((small, False), (large, False), (2 * small, True)):
                 seconds, steady, memory, equal, count = on_ray(command, work, shards, cluster, kill)
                 rates = [f"{rate / NODES:.0f}" for rate in (count / seconds, steady)]
                 table.append(

@@ -104,12 +104,14 @@ def map_pieces(
     if not actors:
         raise Error(f"The Ray cluster has no {'GPU' if gpu else 'CPU'} to work on.")
 
-    def read(batch: Any) -> Iterator[Any]:
-        try:
-            for shard in batch.to_pylist():
-                yield from map(_packed, _pieces(shard["number"], shard["path"], reading))
-        except Error as error:
-            yield _packed(error)
+    # An actor, since Ray would end an idle task's process, and the next would import Ray anew.
+    class Read:
+        def __call__(self, batch: Any) -> Iterator[Any]:
+            try:
+                for shard in batch.to_pylist():
+                    yield from map(_packed, _pieces(shard["number"], shard["path"], reading))
+            except Error as error:
+                yield _packed(error)
 
     class Work:
         def __init__(self) -> None:
@@ -131,14 +133,14 @@ def map_pieces(
     )
     items = [{"number": number, "path": str(path)} for number, path in enumerate(shards)]
     with ray.data.DataContext.current(context):
-        # The actors hold every core, so readers that asked for one would never start.
-        readers = ray.data.TaskPoolStrategy(size=max(actors // ACTORS_A_READER, 1))
+        # The workers hold every core, so readers that asked for one would never start.
+        readers = ray.data.ActorPoolStrategy(size=min(-(-actors // ACTORS_A_READER), len(items)))
         # A pool that may shrink frees a core for the actor of a node that was lost.
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=actors, max_size=actors)
         blocks: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
         results = (
             ray.data.from_items(items, override_num_blocks=len(items))
-            .map_batches(read, compute=readers, num_cpus=0, **blocks)
+            .map_batches(Read, compute=readers, num_cpus=0, **blocks)
             .map_batches(Work, compute=pool, num_cpus=1, num_gpus=int(gpu), **blocks)
         )
     for block in results.iter_batches(prefetch_batches=0, **blocks):
