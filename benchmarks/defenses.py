@@ -92,9 +92,11 @@ def other_attacks(method: str, every: int) -> Figures:
 
 def linear(method: str, every: int) -> Figures:
     news, reports = defended(method, "ag-news"), defended(method, "tcga-reports")
+    cut = [row | {"text": " ".join(row["text"].split()[:8])} for row in rows("ag-news/test")]
     return {
         "TCGA test": f"{100 * accuracy(reports, rows('tcga-reports/test')[::every]):.1f}",
         "AG News test": f"{100 * accuracy(news, rows('ag-news/test')[::every]):.1f}",
+        "AG News test, first 8 words": f"{100 * accuracy(news, cut[::every]):.1f}",
         "AG News, default attack": attacked(news, rows("ag-news/test")[:200:every]),
     }
 

@@ -62,7 +62,7 @@ def growth(defense: rpdmw.Defense) -> None:
         for method in METHODS:
             predict = defense.replace(method=method).predict
             predict([shape(1000)])
-            seconds = race({str(n): partial(predict, [shape(n * SIZE)]) for n in (1, 10)}, rounds=1)
+            seconds = race({str(n): partial(predict, [shape(n * SIZE)]) for n in (1, 10)})
             cells.append(f"{seconds['10']:.2f} s, {seconds['10'] / seconds['1']:.0f}x")
         table.append([name, *cells])
     print_table(["A million characters; against 100,000", *METHODS], table)

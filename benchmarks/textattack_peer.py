@@ -2,12 +2,14 @@
 
     python -m benchmarks.textattack_peer [--model MODEL] [--rows 100] [--methods none shield]
 
-TextAttack 0.3.11 needs transformers 4, so it takes an environment of its own.
+TextAttack 0.3.11 needs transformers 4, so it takes an environment of its own, with
+nltk's WordNet data installed.
 """
 
 import argparse
 import time
 from typing import Any
+from unittest.mock import patch
 
 import transformers
 from textattack.attack_recipes import DeepWordBugGao2018, PWWSRen2019
@@ -29,7 +31,8 @@ RECIPES = {"DeepWordBug": (DeepWordBugGao2018, "typo"), "PWWS": (PWWSRen2019, "s
 
 def their_attack(recipe: Any, wrapper: Any, texts: list[str], truth: list[int]) -> list[str]:
     set_seed(0)
-    attack, limit = recipe.build(wrapper), MaxWordsPerturbed(max_num_words=2)
+    with patch("nltk.download"):  # PWWS would fetch its data even when it is there
+        attack, limit = recipe.build(wrapper), MaxWordsPerturbed(max_num_words=2)
     attack.constraints.append(limit)
     attack.goal_function.query_budget = QUERIES
     start, results = time.perf_counter(), []
