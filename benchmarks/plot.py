@@ -12,6 +12,7 @@ from benchmarks.defenses import METHODS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 PANELS = {"Replayed attacks": "attacks-sst2", "Live attack": "SST-2, default attack"}
+CROWDED = {("attacks-sst2", "repair"), ("SST-2, default attack", "ird")}
 
 
 def row(name: str) -> dict[str, float]:
@@ -27,7 +28,7 @@ if __name__ == "__main__":
         for method, accuracy in row(name).items():
             point = milliseconds[method], accuracy
             axes.scatter(*point, color="#0b6e4f" if method.startswith("shield") else "#777777")
-            offset = (6, -9) if method == "repair" else (6, 0)
+            offset = (6, -9) if (name, method) in CROWDED else (6, 0)
             axes.annotate(method, point, xytext=offset, textcoords="offset points")
         axes.set(title=title, xlabel="Median ms for one SST-2 sentence", ylabel="Accuracy, %")
         axes.set_xlim(0, 1.35 * max(milliseconds.values()))
