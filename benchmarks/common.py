@@ -18,6 +18,10 @@ def rows(name: str) -> list[dict[str, Any]]:
         return [json.loads(line) for line in lines]
 
 
+def held_out_sst2() -> list[dict[str, Any]]:
+    return rows("sst2/dev")[SST2_TUNING_ROWS:]
+
+
 def race(runners: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
     """Median seconds of each runner. They take turns, so drift in the machine hits all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in runners}

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import rpdmw
-from benchmarks.common import DATA, SST2_TUNING_ROWS, print_table, rows
+from benchmarks.common import DATA, held_out_sst2, print_table, rows
 from benchmarks.scoring import Remembering, accuracy, columns
 
 METHODS = ("none", "repair", "rpd", "ird", "shield", "shield-strong")
@@ -35,10 +35,6 @@ def model(name: str) -> Any:
 
 def defended(method: str, name: str = "sentiment") -> rpdmw.Defense:
     return rpdmw.Defense(model(name), method, seed=0)
-
-
-def held_out_sst2() -> list[dict[str, Any]]:
-    return rows("sst2/dev")[SST2_TUNING_ROWS:]
 
 
 def attacked(defense: rpdmw.Defense, sample: list[dict[str, Any]], **settings: Any) -> str:

@@ -7,9 +7,10 @@ import argparse
 from pathlib import Path
 
 import rpdmw
-from benchmarks.common import SST2_TUNING_ROWS, print_table, rows
+from benchmarks.common import held_out_sst2, print_table, rows
+from benchmarks.scoring import accuracy, columns
 from rpdmw.evaluation.attack import attack
-from rpdmw.evaluation.metrics import measure, wilson_interval
+from rpdmw.evaluation.metrics import wilson_interval
 from rpdmw.training import train
 
 
@@ -19,19 +20,14 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=160, help="how many to attack")
     args = parser.parse_args()
     if not args.model.exists():
-        table = rows("sst2/train")
-        columns = [row["text"] for row in table], [row["label"] for row in table]
-        train(*columns, args.model, model="sentiment", on_epoch=print)
+        train(*columns(rows("sst2/train")), args.model, model="sentiment", on_epoch=print)
 
-    test = rows("sst2/dev")[SST2_TUNING_ROWS:]
-    texts, labels = [row["text"] for row in test], [row["label"] for row in test]
+    test = held_out_sst2()
+    texts, labels = columns(test)
     body = []
     for name, model in (("stock", "sentiment"), ("hardened", args.model)):
         defense = rpdmw.Defense(model, seed=0)
-        clean = [
-            f"{measure(labels, [p.label for p in d.predict(texts)], d.labels).accuracy:.1%}"
-            for d in (defense.replace(method="none"), defense)
-        ]
+        clean = [f"{accuracy(d, test):.1%}" for d in (defense.replace(method="none"), defense)]
         report = attack(defense, texts[: args.rows], labels[: args.rows])
         tried = round(report.clean_accuracy * report.rows)
         low, high = wilson_interval(round(report.success_rate * tried), tried)

@@ -10,18 +10,13 @@ from pathlib import Path
 
 import rpdmw
 from benchmarks.common import print_table, rows
+from benchmarks.scoring import accuracy, columns
 from rpdmw.training import generate, train
 from rpdmw.training.examples.kinds import BUILT_INS
 
 
-def columns(table: list[dict]) -> tuple[list[str], list[str]]:
-    return [row["text"] for row in table], [row["label"] for row in table]
-
-
-def accuracy(folder: Path, table: list[dict]) -> str:
-    answers = rpdmw.Defense(folder, "none").predict(columns(table)[0])
-    right = sum(answer.label == row["label"] for answer, row in zip(answers, table, strict=True))
-    return f"{right / len(table):.3f}" if table else ""
+def cell(folder: Path, table: list[dict]) -> str:
+    return f"{accuracy(rpdmw.Defense(folder, 'none'), table):.3f}" if table else ""
 
 
 def main() -> None:
@@ -50,10 +45,7 @@ def main() -> None:
     sets = {"clean": test} | {k: [r for r in asked.rows if r["kind"] == k] for k in BUILT_INS}
     print_table(
         ["Set", "Rows", *models],
-        (
-            [name, len(table), *(accuracy(f, table) for f in folders)]
-            for name, table in sets.items()
-        ),
+        ([name, len(table), *(cell(f, table) for f in folders)] for name, table in sets.items()),
     )
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
+from benchmarks.common import held_out_sst2, print_table, race, rows
 from rpdmw._fast.threads import usable_cores
 from rpdmw.models import load_model
 
@@ -31,7 +31,7 @@ def speed(device: str, scale: float) -> None:
     ours = {name: load_model("sentiment", device=device, precision=name) for name in precisions}
     for name, held_out, count in (
         ("IMDB", rows("imdb/test"), 32),
-        ("SST-2", rows("sst2/dev")[SST2_TUNING_ROWS:], 320),
+        ("SST-2", held_out_sst2(), 320),
     ):
         texts = [
             row["text"] for row in itertools.islice(itertools.cycle(held_out), int(count * scale))
@@ -73,7 +73,7 @@ def gate(device: str, scale: float) -> None:
     exact = load_model("sentiment", device=device, precision="fp32")
     kinds = ("bae", "deepwordbug", "pwws", "textbugger", "textfooler")
     sets = {
-        "SST-2, clean": rows("sst2/dev")[SST2_TUNING_ROWS:],
+        "SST-2, clean": held_out_sst2(),
         "SST-2, attacked": rows("attacks-sst2/pwws") + rows("attacks-sst2/textfooler"),
         "IMDB, clean": rows("imdb/test")[: int(500 * scale)],
         "IMDB, attacked": [

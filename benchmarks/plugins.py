@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import rpdmw
-from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
+from benchmarks.common import held_out_sst2, print_table, race, rows
 from rpdmw.evaluation.metrics import measure
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS
@@ -154,7 +154,7 @@ def ocr() -> None:
 
 
 def mlm() -> None:
-    sample = random.Random(0).sample(rows("sst2/dev")[SST2_TUNING_ROWS:], ATTACKED_ROWS)
+    sample = random.Random(0).sample(held_out_sst2(), ATTACKED_ROWS)
     texts, labels = [row["text"] for row in sample], [row["label"] for row in sample]
     settings: dict[str, dict[str, Any]] = {
         "`none`": {"method": "none"},

@@ -21,7 +21,7 @@ import fastapi
 import uvicorn
 
 import rpdmw
-from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
+from benchmarks.common import held_out_sst2, print_table, race, rows
 from benchmarks.http_load import body_of, post_all, running
 from rpdmw.serving.server import serve
 from rpdmw.serving.settings import Settings
@@ -73,7 +73,7 @@ def in_batches(defense: rpdmw.Defense, texts: list[str], size: int) -> None:
 
 
 def throughput() -> None:
-    texts = [row["text"] for row in rows("sst2/dev")[SST2_TUNING_ROWS:]][:256]
+    texts = [row["text"] for row in held_out_sst2()][:256]
     rpd = make_defense("sentiment", "rpd")
     shield = rpd.replace(method="shield")
     with ExitStack() as servers:

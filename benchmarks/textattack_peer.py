@@ -19,7 +19,7 @@ from textattack.models.wrappers import HuggingFaceModelWrapper
 from textattack.shared.utils import set_seed
 
 import rpdmw
-from benchmarks.common import SST2_TUNING_ROWS, print_table, rows
+from benchmarks.common import held_out_sst2, print_table
 from rpdmw._fast.suspects import Words
 from rpdmw.evaluation.metrics import match_labels
 from rpdmw.integrations.textattack import DefenseWrapper
@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--methods", nargs="+", default=["none", "shield"])
     args = parser.parse_args()
-    sample = rows("sst2/dev")[SST2_TUNING_ROWS:][: args.rows]
+    sample = held_out_sst2()[: args.rows]
     defense = rpdmw.Defense(args.model, "none", seed=0)
     texts = [row["text"] for row in sample]
     labels = match_labels([row["label"] for row in sample], defense.labels)
