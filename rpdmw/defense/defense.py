@@ -131,9 +131,9 @@ class Defense:
 
     def _repairs(self, text: str, repaired: str) -> list[Repair]:
         repairers = self._toolkit.repairer, self._toolkit.bold_repairer
-        used = [repairer for repairer in repairers if repairer.repair([text]) == [repaired]]
+        used = next((one for one in repairers if one.repair([text]) == [repaired]), None)
         # A plugin's method may have repaired the text in a way of its own.
-        changes = used[0].changes(text) if used else [(0, len(text), repaired)] * (text != repaired)
+        changes = used.changes(text) if used else [(0, len(text), repaired)] * (text != repaired)
         return [Repair(start, end, text[start:end], after) for start, end, after in changes]
 
     def certify(self, texts: Iterable[str], samples: int = 1000) -> list[Certificate]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from rpdmw._fast import sentences
@@ -52,6 +51,7 @@ class Perturber:
         synonyms: Synonyms | None = None,
     ) -> None:
         self._perturbations = listed(perturbations)
+        self._compiled: list[Editor] = []  # a list, so that reseeded copies share it while empty
         self.secret = make_secret(seed)
         self.language = Language(dictionary, synonyms)
         entries = self._entries()
@@ -69,10 +69,12 @@ class Perturber:
         registry = Registry("perturbations", built_ins)
         return [registry.resolve(perturbation) for perturbation in self._perturbations]
 
-    @cached_property
-    def _editor(self) -> Editor:
-        edits = [built_ins.compile_edit(entry, self.language) for entry in self._entries()]
-        return Editor(edits, self.weights)
+    def compile(self) -> Editor:
+        """The tables, compiled on first use. Calling it sooner makes a broken one fail sooner."""
+        if not self._compiled:
+            edits = [built_ins.compile_edit(entry, self.language) for entry in self._entries()]
+            self._compiled.append(Editor(edits, self.weights))
+        return self._compiled[0]
 
     def perturb(self, texts: Iterable[str], k: int = 5, replicates: int = 7) -> list[list[str]]:
         """`replicates` variants of each text, each with an edit drawn for `k` different words.
@@ -93,17 +95,13 @@ class Perturber:
         """
         rate = checked_fraction("rate", rate)
         batch = _checked_batch(texts, replicates)
-        variants = self._editor.by_word(batch, self.secret, rate, replicates, self._spans(batch))
+        variants = self.compile().by_word(batch, self.secret, rate, replicates, self._spans(batch))
         return variants.groups(replicates)
-
-    def compile(self) -> Editor:
-        """Compile the tables now instead of on first use, which makes a broken one fail now."""
-        return self._editor
 
     def reseeded(self, seed: Seed) -> "Perturber":
         """A copy with another secret. It shares the compiled tables."""
         other = object.__new__(Perturber)
-        vars(other).update(vars(self), secret=make_secret(seed), _editor=self._editor)
+        vars(other).update(vars(self), secret=make_secret(seed))
         return other
 
     def keys(self, texts: Texts, counts: Sequence[int]) -> list[int]:
@@ -112,13 +110,13 @@ class Perturber:
 
     def variants(self, texts: Texts, keys: Sequence[int], k: int, replicates: int) -> Texts:
         """For defence methods: the variants of all texts in a row, not yet made into strings."""
-        return self._editor.by_key(texts, keys, k, replicates, self._spans(texts))
+        return self.compile().by_key(texts, keys, k, replicates, self._spans(texts))
 
     def _spans(self, texts: Texts) -> list[list[tuple[int, int]]]:
         return [self.protection.spans(text) for text in texts] if self.protection else []
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_editor"}
+        return vars(self) | {"_compiled": []}
 
 
 def _checked_batch(texts: Iterable[str], replicates: int) -> Texts:

@@ -211,6 +211,8 @@ class Trainer:
         }
 
     def validate(self) -> Epoch:
+        if not self.validation:
+            return {}
         model, labels, scores = self.learner.classifier(), self.learner.labels, {}
         for name, pairs in self.held_out().items():
             if pairs:
