@@ -11,6 +11,7 @@ from pathlib import Path
 from rpdmw._fast.edits import WordSwap
 from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.spelling import Speller
+from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.perturb.word_files import Dictionary, Synonyms, read_dictionary, read_synonyms
 from rpdmw.perturb.word_tables import table_lines
 
@@ -20,6 +21,24 @@ FREQUENCY_TOTAL = 5.4e11  # the sum of the counts in symspellpy's dictionary
 MODEL_WORD_ZIPF = 2.0
 # A training set overstates how common the words that it happens to hold are.
 SMALL_SAMPLE = 0.5
+ENGLISH = "en"
+UNSPACED = ("ja", "zh")
+
+
+def checked_language(code: object) -> str:
+    """The code of a language that has word frequencies: `de` for "de", "DE" and "de-AT"."""
+    if code is None:
+        return ENGLISH
+    if not isinstance(code, str):
+        raise Error(f"language must be a code such as 'de', not {code!r}.")
+    short = code.lower().replace("_", "-").partition("-")[0]
+    if short in UNSPACED:
+        raise Error(f"The language {code!r} does not part its words by spaces, as repair needs.")
+    if short != ENGLISH:
+        covered = import_extra("wordfreq", "languages").available_languages().keys() - UNSPACED
+        if short not in covered:
+            raise unknown("language", code, covered)
+    return short
 
 
 def symspell_file(name: str) -> str:
@@ -60,8 +79,13 @@ class Language:
     """A dictionary adds to the English one; synonyms take the place of WordNet's."""
 
     def __init__(
-        self, dictionary: Dictionary | None = None, synonyms: Synonyms | None = None
+        self,
+        dictionary: Dictionary | None = None,
+        synonyms: Synonyms | None = None,
+        *,
+        language: str | None = None,
     ) -> None:
+        self.code = checked_language(language)
         self.user_words = {} if dictionary is None else read_dictionary(dictionary)
         self.model_words = dict[str, float]()
         self._synonym_lines = (

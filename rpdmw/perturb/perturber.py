@@ -49,11 +49,12 @@ class Perturber:
         protect: Protected = (),
         dictionary: Dictionary | None = None,
         synonyms: Synonyms | None = None,
+        language: str | None = None,
     ) -> None:
         self._perturbations = listed(perturbations)
         self._compiled: list[Editor] = []  # a list, so that reseeded copies share it while empty
         self.secret = make_secret(seed)
-        self.language = Language(dictionary, synonyms)
+        self.language = Language(dictionary, synonyms, language=language)
         entries = self._entries()
         if not entries:
             raise Error("Name at least one perturbation, such as 'drop'.")

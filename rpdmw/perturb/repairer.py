@@ -34,11 +34,14 @@ class Repairer:
         dictionary: Dictionary | None = None,
         protect: Protected = (),
         bold: bool = False,
+        language: str | None = None,
     ) -> None:
         self._names = listed(steps)
         self.bold = bold
         words = vocabulary.keys() if isinstance(vocabulary, Mapping) else vocabulary
-        self.language = Language(dictionary).with_model_words(checked_texts(words))
+        self.language = Language(dictionary, language=language).with_model_words(
+            checked_texts(words)
+        )
         entries = self._entries()
         self.language.user_words |= declared_words(entries)
         declared = (getattr(entry.value, "protect", ()) for entry in entries)
