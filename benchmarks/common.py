@@ -2,20 +2,27 @@
 
 import gzip
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("RPDMW_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 SST2_TUNING_ROWS = 436
 
 
 def rows(name: str) -> list[dict[str, Any]]:
     """The rows of a set such as "imdb/test"."""
-    with gzip.open(DATA / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    for opener, ending in ((gzip.open, "jsonl.gz"), (open, "jsonl")):
+        if (path := DATA / f"{name}.{ending}").exists():
+            with opener(path, "rt", encoding="utf-8") as lines:
+                return [json.loads(line) for line in lines]
+    raise SystemExit(
+        f"{DATA} has no {name}.jsonl.gz. Set RPDMW_DATA to your data folder; "
+        "benchmarks/README.md says where each set comes from."
+    )
 
 
 def held_out_sst2() -> list[dict[str, Any]]:

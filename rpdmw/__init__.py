@@ -3,7 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rpdmw import telemetry
 from rpdmw.errors import Error as Error
+
+telemetry.turn_off()  # here, since a plugin or the user's next line may import such a library
 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense as Defense

@@ -2,10 +2,12 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rpdmw._fast.text import Texts
 
@@ -34,15 +36,37 @@ def usable_cores() -> int:
     return cores or 1
 
 
+@contextmanager
+def team() -> Iterator[Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]]:
+    """Yields a `map` that runs on all cores, this thread's among them."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    # A pool that outlived the call would hang in a forked worker.
+    with ThreadPoolExecutor(usable_cores(), "rpdmw") as pool:
+
+        def spread(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+            results, waiting = [None] * len(parts), iter(range(len(parts)))
+
+            def take_parts() -> None:
+                try:
+                    for index in waiting:
+                        results[index] = work(parts[index])
+                finally:
+                    deque(waiting, maxlen=0)  # after an error or Ctrl-C, the others stop too
+
+            helpers = [pool.submit(take_parts) for _ in range(min(usable_cores(), len(parts)) - 1)]
+            take_parts()
+            for helper in helpers:
+                helper.result()
+            return results
+
+        yield spread
+
+
 def map_shards(work: Callable[[int, Texts], Result], texts: Texts, passes: int = 1) -> list[Result]:
     """Call `work(first position, shard)` on runs of `texts`, each read about `passes` times."""
     count = min(texts.nbytes * passes // MIN_SHARD_BYTES, len(texts), usable_cores())
     if count < 2:
         return [work(0, texts)]
-    from concurrent.futures import ThreadPoolExecutor
-
-    first, *others = texts.shards(count)
-    # A pool that outlived the call would hang in a forked worker.
-    with ThreadPoolExecutor(count - 1) as pool:
-        pending = [pool.submit(work, *shard) for shard in others]
-        return [work(*first), *(future.result() for future in pending)]
+    with team() as spread:
+        return spread(lambda shard: work(*shard), texts.shards(count))

@@ -1,16 +1,14 @@
 """Model folders: the manifest, its checks, and writing that never leaves half a folder."""
 
 import json
-import os
-import shutil
-import uuid
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from rpdmw.atomic import atomic_folder
 from rpdmw.errors import Error
 
 MANIFEST = "rpdmw.json"
@@ -82,58 +80,20 @@ def file_checksum(path: Path) -> int:
     return checksum
 
 
-def check_output(output: Path, force: bool) -> None:
-    """Refuse an output that holds anything but a model, or a model unless `force` is set."""
-    if is_model_folder(output):
-        if not force:
-            raise Error(f"{output} already holds a model. Pass --force to replace it.")
-    elif output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise Error(f"{output} exists and is not a model folder. Choose a new or empty folder.")
-
-
-@contextmanager
-def writing(output: Path, force: bool = False) -> Iterator[Path]:
-    """Yields an empty folder that becomes `output` if the block ends well."""
-    target = output.resolve()
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+def check_output(output: Path, force: bool) -> list[str]:
+    """The files of the model that writing `output` would replace. That takes `force`."""
+    if not is_model_folder(output):
+        if output.exists() and (not output.is_dir() or any(output.iterdir())):
+            raise Error(f"{output} exists and is not a model folder. Choose a new or empty folder.")
+        return []
+    if not force:
+        raise Error(f"{output} already holds a model. Pass --force to replace it.")
     try:
-        check_output(output, force)
-        draft.mkdir(parents=True)
-        yield draft
-        for path in draft.iterdir():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
-        _publish(draft, target, force)
-    except OSError as error:
-        raise Error(f"Cannot write the model folder {output}: {error}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _publish(draft: Path, target: Path, force: bool) -> None:
-    previous = draft.with_suffix(".previous")
-    try:
-        if force and is_model_folder(target):
-            target.rename(previous)
-        draft.rename(target)
-    except OSError:
-        if previous.exists() and not target.exists():
-            previous.rename(target)
-            raise
-        # Another process may have just written the same model there.
-        if not is_model_folder(target) or read_manifest(target) != read_manifest(draft):
-            raise
-    if previous.exists():
-        _keep_foreign_files(previous, target)
-        shutil.rmtree(previous)
-
-
-def _keep_foreign_files(previous: Path, target: Path) -> None:
-    """What the user kept beside the replaced model moves to the new one."""
-    try:
-        replaced = set(json.loads((previous / MANIFEST).read_bytes())["files"])
+        return [MANIFEST, *json.loads((output / MANIFEST).read_bytes())["files"]]
     except (ValueError, KeyError, TypeError):
-        replaced = set()
-    for path in previous.iterdir():
-        if path.name not in replaced and not (target / path.name).exists():
-            path.rename(target / path.name)
+        return [MANIFEST]
+
+
+def writing(output: Path, force: bool = False) -> AbstractContextManager[Path]:
+    """Yields an empty folder that becomes `output` if the block ends well."""
+    return atomic_folder(output, lambda: check_output(output, force))

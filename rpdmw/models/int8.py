@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from rpdmw._fast.avx512.attention import add_norm, attend
 from rpdmw._fast.avx512.linear import Linear
-from rpdmw._fast.threads import usable_cores
-from rpdmw.models.runners import CHUNK_TOKENS, chunks, is_large, pack, team
+from rpdmw._fast.threads import team, usable_cores
+from rpdmw.models.runners import CHUNK_TOKENS, chunks, is_large, pack
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
 

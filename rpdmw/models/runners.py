@@ -1,18 +1,15 @@
 """Runs windows through ONNX sessions, on all the cores that the process may use."""
 
 import itertools
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from onnxruntime import InferenceSession
 
-from rpdmw._fast.threads import usable_cores
+from rpdmw._fast.threads import team, usable_cores
+from rpdmw.batches import batched
 from rpdmw.models.session import cpu_session
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
@@ -48,31 +45,6 @@ class OneByOneRunner:
         return np.concatenate([self._session.run(None, feed)[0] for feed in feeds])
 
 
-@contextmanager
-def team() -> Iterator[Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]]:
-    """Yields a `map` that runs on all cores, this thread's among them."""
-    # A pool that outlived the call would hang in a forked worker.
-    with ThreadPoolExecutor(usable_cores(), "rpdmw") as pool:
-
-        def spread(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
-            results, waiting = [None] * len(parts), iter(range(len(parts)))
-
-            def take_parts() -> None:
-                try:
-                    for index in waiting:
-                        results[index] = work(parts[index])
-                finally:
-                    deque(waiting, maxlen=0)  # after an error or Ctrl-C, the others stop too
-
-            helpers = [pool.submit(take_parts) for _ in range(min(usable_cores(), len(parts)) - 1)]
-            take_parts()
-            for helper in helpers:
-                helper.result()
-            return results
-
-        yield spread
-
-
 def is_large(parts: list[list[Ids]]) -> bool:
     """Whether there are chunks enough to keep each core busy on its own."""
     return len(parts) >= 4 * usable_cores()
@@ -80,12 +52,7 @@ def is_large(parts: list[list[Ids]]) -> bool:
 
 def chunks(windows: list[Ids], tokens: int) -> Iterator[list[Ids]]:
     """Runs of windows, each ending with the one that brings it to `tokens`."""
-    first = filled = 0
-    for count, window in enumerate(windows, 1):
-        filled += len(window)
-        if filled >= tokens or count == len(windows):
-            yield windows[first:count]
-            first, filled = count, 0
+    return batched(windows, size=tokens)
 
 
 def pack(windows: list[Ids]) -> dict[str, Ids]:

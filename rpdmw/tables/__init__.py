@@ -1,6 +1,6 @@
 """Reading and writing rows: text lines, JSON, CSV, TSV and Parquet, gzipped or not."""
 
-from rpdmw.tables.atomic import atomic_file
+from rpdmw.atomic import atomic_file
 from rpdmw.tables.columns import Row, label_name
 from rpdmw.tables.formats import FORMATS
 from rpdmw.tables.read import Table, open_table, read_examples

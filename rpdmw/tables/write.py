@@ -13,8 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, cast
 
+from rpdmw.atomic import atomic_file
 from rpdmw.errors import Error
-from rpdmw.tables.atomic import atomic_file
 from rpdmw.tables.columns import Row
 from rpdmw.tables.delimited import guard
 from rpdmw.tables.formats import format_of, is_gzipped

@@ -95,7 +95,7 @@ def test_old_model_stays_until_the_new_one_is_whole(folder):
 
 
 def test_another_model_that_arrives_meanwhile_is_kept(tmp_path):
-    with pytest.raises(Error, match="Cannot write"), writing(tmp_path / "out") as draft:
+    with pytest.raises(Error, match="already holds"), writing(tmp_path / "out") as draft:
         write_manifest(draft, "new", ["a", "b"], {})
         shutil.copytree(FORMAT_1, tmp_path / "out")
     assert read_manifest(tmp_path / "out").kind == "fused"
