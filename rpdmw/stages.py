@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
+from rpdmw.cancellation import check_cancelled
+
 _SECONDS: ContextVar[defaultdict[str, float] | None] = ContextVar("seconds", default=None)
 _UNTIMED = nullcontext()
 
 
 def stage(name: str) -> AbstractContextManager[None]:
-    """Marks a block as part of a stage. Unless it is being recorded, this does nothing."""
+    """Marks a block as part of a stage. Cancelled work stops here."""
+    check_cancelled()
     seconds = _SECONDS.get()
     return _UNTIMED if seconds is None else _timed(name, seconds)
 

@@ -10,6 +10,7 @@ from onnxruntime import InferenceSession
 
 from rpdmw._fast.threads import team, usable_cores
 from rpdmw.batches import batched
+from rpdmw.cancellation import check_cancelled
 from rpdmw.models.session import cpu_session
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
@@ -41,8 +42,11 @@ class OneByOneRunner:
         self._session = session
 
     def __call__(self, windows: list[Ids]) -> Logits:
-        feeds = ({"ids": window[None].astype(np.int64)} for window in windows)
-        return np.concatenate([self._session.run(None, feed)[0] for feed in feeds])
+        return np.concatenate([self._logits(window) for window in windows])
+
+    def _logits(self, window: Ids) -> Logits:
+        check_cancelled()
+        return self._session.run(None, {"ids": window[None].astype(np.int64)})[0]
 
 
 def is_large(parts: list[list[Ids]]) -> bool:
