@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rpdmw._fast.text import Texts
+from rpdmw.cancellation import check_cancelled
 
 Result = TypeVar("Result")
 
@@ -50,6 +51,7 @@ def team() -> Iterator[Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]
             def take_parts() -> None:
                 try:
                     for index in waiting:
+                        check_cancelled()
                         results[index] = work(parts[index])
                 finally:
                     deque(waiting, maxlen=0)  # after an error or Ctrl-C, the others stop too
