@@ -2,8 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -94,6 +94,17 @@ def check_output(output: Path, force: bool) -> list[str]:
         return [MANIFEST]
 
 
-def writing(output: Path, force: bool = False) -> AbstractContextManager[Path]:
+@contextmanager
+def writing(output: Path, force: bool = False) -> Iterator[Path]:
     """Yields an empty folder that becomes `output` if the block ends well."""
-    return atomic_folder(output, lambda: check_output(output, force))
+    manifest = None
+    try:
+        with atomic_folder(output, lambda: check_output(output, force)) as draft:
+            yield draft
+            manifest = (draft / MANIFEST).read_bytes()
+    except Error:
+        # Another process may have just written the same model there.
+        if not (
+            manifest and is_model_folder(output) and (output / MANIFEST).read_bytes() == manifest
+        ):
+            raise

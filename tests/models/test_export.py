@@ -145,12 +145,6 @@ def test_damaged_checkpoint_is_named_and_leaves_nothing(bert, tmp_path, name):
     assert list(tmp_path.iterdir()) == [bert]
 
 
-def test_pickled_weights_are_not_loaded(bert):
-    (bert / "model.safetensors").rename(bert / "pytorch_model.bin")
-    with pytest.raises(Error, match="no pickled weights"):
-        load_model(bert)
-
-
 def test_code_in_a_folder_is_not_run(bert, tmp_path):
     (bert / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     classes = {"AutoConfig": "own.Config", "AutoModelForSequenceClassification": "own.Model"}

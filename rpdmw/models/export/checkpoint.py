@@ -1,16 +1,22 @@
-"""Finds a Hugging Face checkpoint, and reads its settings and tokenizer without transformers."""
+"""Finds a Hugging Face checkpoint, and reads its settings and weights without transformers."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, implementations, processors
+import ml_dtypes  # noqa: F401  (lets numpy hold the bfloat16 of some checkpoints)
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
 from rpdmw.errors import Error, import_extra
+from rpdmw.models.export.tokenizer_files import read_tokenizer as read_tokenizer
 from rpdmw.models.folder import MANIFEST
-from rpdmw.models.huggingface import backend_tokenizer
 
-# Neither pickles nor code.
+SAFE_WEIGHTS = "model.safetensors"
+PICKLED_WEIGHTS = "pytorch_model.bin"
+# No code.
 DOWNLOADS = [
     "config.json",
     "model*.safetensors*",
@@ -28,8 +34,11 @@ def download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
+    fetch = partial(snapshot_download, repository, revision=revision or None)
     try:
-        found = snapshot_download(repository, revision=revision or None, allow_patterns=DOWNLOADS)
+        found = fetch(allow_patterns=DOWNLOADS)
+        if not any(Path(found).glob("model*.safetensors")):
+            found = fetch(allow_patterns=[*DOWNLOADS, "pytorch_model*.bin*"])
     except Exception as error:  # the hub passes on those of its HTTP client, which may change
         cause = " ".join(str(error).split())[:200]
         raise Error(
@@ -54,58 +63,33 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    if (folder / "model.safetensors").is_file():
-        return [folder / "model.safetensors"]
-    shards = read_settings(folder / "model.safetensors.index.json").get("weight_map", {})
-    if not shards:
-        raise Error(
-            f"{folder} has no model.safetensors, and rpdmw loads no pickled weights. If you trust "
-            "them, load the model with transformers, then call save_pretrained or pass a pipeline."
-        )
-    return [folder / Path(name).name for name in sorted(set(shards.values()))]
+    for name in (SAFE_WEIGHTS, PICKLED_WEIGHTS):
+        if (folder / name).is_file():
+            return [folder / name]
+        if shards := read_settings(folder / f"{name}.index.json").get("weight_map"):
+            return [folder / Path(shard).name for shard in sorted(set(shards.values()))]
+    raise Error(f"{folder} has no weights: neither {SAFE_WEIGHTS} nor {PICKLED_WEIGHTS}.")
 
 
-def read_tokenizer(folder: Path, model_type: str, settings: dict[str, Any]) -> Tokenizer:
-    """The tokenizer of a BERT-family model, which older checkpoints store as plain lists."""
-    family = (settings.get("tokenizer_class") or model_type).lower()
-    family = family.removesuffix("fast").removesuffix("tokenizer")
-    if not any((folder / name).exists() for name in ("tokenizer.json", "vocab.txt", "vocab.json")):
-        raise Error(f"{folder} has no tokenizer. Save it there with tokenizer.save_pretrained.")
-    is_plain = not read_settings(folder / "added_tokens.json")
+def read_tensors(files: list[Path]) -> dict[str, NDArray[Any]]:
+    """The arrays in the `weight_files` of a checkpoint, by name."""
+    tensors: dict[str, NDArray[Any]] = {}
+    for path in files:
+        try:
+            tensors |= (load_file if path.suffix == ".safetensors" else _unpickled)(path)
+        except (SafetensorError, OSError) as error:
+            raise Error(f"The weights in {path.parent} are damaged: {error}") from error
+    return tensors
+
+
+def _unpickled(path: Path) -> dict[str, NDArray[Any]]:
+    torch = import_extra("torch", "train")
+    if torch.__version__ < "2.6":  # torch compares its version part by part
+        raise Error(f"Before 2.6, torch may run code as it reads {path}. Upgrade torch.")
     try:
-        if (folder / "tokenizer.json").exists():
-            return Tokenizer.from_file(str(folder / "tokenizer.json"))
-        if is_plain and family in ("bert", "distilbert"):
-            return _wordpiece(folder, settings)
-        if is_plain and family == "roberta":
-            return _byte_pairs(folder, settings)
-    except Exception as error:  # tokenizers raises plain Exception
-        raise Error(f"The tokenizer in {folder} is damaged: {error}") from error
-    return backend_tokenizer(
-        import_extra("transformers", "train").AutoTokenizer.from_pretrained(
-            folder, trust_remote_code=False
-        )
-    )
-
-
-def _wordpiece(folder: Path, settings: dict[str, Any]) -> Tokenizer:
-    tokenizer = implementations.BertWordPieceTokenizer(
-        str(folder / "vocab.txt"),
-        lowercase=settings.get("do_lower_case", True),
-        strip_accents=settings.get("strip_accents"),
-        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-    )
-    return Tokenizer.from_str(tokenizer.to_str())
-
-
-def _byte_pairs(folder: Path, settings: dict[str, Any]) -> Tokenizer:
-    pairs = implementations.ByteLevelBPETokenizer(
-        str(folder / "vocab.json"),
-        str(folder / "merges.txt"),
-        add_prefix_space=settings.get("add_prefix_space", False),
-    )
-    tokenizer = Tokenizer.from_str(pairs.to_str())
-    tokenizer.add_special_tokens(["<s>", "</s>", "<pad>", "<unk>", "<mask>"])
-    end, start = ((token, tokenizer.get_vocab()[token]) for token in ("</s>", "<s>"))
-    tokenizer.post_processor = processors.RobertaProcessing(end, start)
-    return tokenizer
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+    except Exception as error:  # a broken pickle may raise anything
+        raise Error(
+            f"{path} is damaged, or holds more than weights, such as code, which rpdmw never runs."
+        ) from error

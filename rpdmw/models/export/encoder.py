@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ml_dtypes  # noqa: F401  (lets numpy hold the bfloat16 of some checkpoints)
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from rpdmw.errors import Error
+from rpdmw.models.export.checkpoint import read_tensors
 from rpdmw.models.huggingface import first_position
 
 Floats = NDArray[np.float32]
@@ -96,12 +94,9 @@ def read_encoder(weight_files: list[Path], config: Mapping[str, Any]) -> Encoder
     try:
         tensors = {
             name.replace(".gamma", ".weight").replace(".beta", ".bias"): tensor
-            for path in weight_files
-            for name, tensor in load_file(path).items()
+            for name, tensor in read_tensors(weight_files).items()
         }
         return _assemble(tensors, config)
-    except SafetensorError as error:
-        raise Error(f"The weights in {source} are damaged: {error}") from error
     except KeyError as error:
         raise Error(f"{source} is not a whole sequence classifier: it lacks {error}.") from error
 

@@ -60,7 +60,7 @@ def _load(source: Path) -> tuple[Any, Any]:
             source,
             dtype="float32",
             attn_implementation="eager",
-            use_safetensors=True,
+            weights_only=True,
             trust_remote_code=False,
             output_loading_info=True,
         )
