@@ -1,0 +1,3 @@
+from collections.abc import Sequence
+
+def find_carriers(texts: Sequence[str]) -> list[tuple[int, bool, list[tuple[str, bool]]]]: ...
