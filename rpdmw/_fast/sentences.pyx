@@ -14,6 +14,7 @@ from rpdmw._fast.words cimport tag_size
 
 cdef enum:
     REACH = 40  # bytes that a rule may look to either side
+    LINK_REACH = 240  # or past a run of citations, which may be links
 
 cdef WordMap LEADING = WordMap(sentence_words.LEADING.split(), True)
 cdef WordMap NUMBERING = WordMap(sentence_words.NUMBERING.split(), True)
@@ -29,6 +30,10 @@ for first_byte in bytearray(b".!?\n<)\xe2\xe3\xef"):
 
 cdef inline bint is_stop(Py_UCS4 c) noexcept nogil:
     return c in ".!?…。！？"
+
+
+cdef inline bint is_emoji(unsigned int c) noexcept nogil:
+    return 0x2600 <= c <= 0x27BF or 0x1F000 <= c <= 0x1FAFF or c == 0xFE0F or c == 0x200D
 
 
 cdef inline bint is_bullet(Py_UCS4 c) noexcept nogil:
@@ -120,6 +125,64 @@ cdef bint ends_without_gap(View text, Py_ssize_t stop, Py_ssize_t after) noexcep
     )
 
 
+cdef Py_ssize_t bracket_end(View text, Py_ssize_t at, Py_ssize_t reach) noexcept nogil:
+    """Where the bracket at `at` has closed, within `reach` bytes of one line; else `at`."""
+    cdef Py_ssize_t end = at, depth = 0
+    cdef Py_UCS4 c
+    while end < min(at + reach, text.size) and text.data[end] != b"\n":
+        c = char_at(text, end)
+        depth += (c in "[(【") - (c in "])】")
+        end += width(text.data[end])
+        if depth <= 0:
+            return end
+    return at
+
+
+cdef bint takes_number(View text, Py_ssize_t stop) noexcept nogil:
+    """Whether digits after this stop cite, as in `shown.3`, unlike `Fig.3`, `v1.3` or `x.3`."""
+    cdef View word = word_before(text, stop)
+    if byte_at(text, stop - 1) in b")\"" or char_at(text, previous(text, stop)) == "”":
+        return True
+    return (
+        word.size > 2 and is_alpha(char_at(text, previous(text, stop)))
+        and NUMBERING.find(word) < 0 and LEADING.find(word) < 0 and TRAILING.find(word) < 0
+    )
+
+
+cdef Py_ssize_t skip_notes(View text, Py_ssize_t stop, Py_ssize_t start) noexcept nogil:
+    """Step over what clings to a sentence's end: citations, footnote marks, closing markup and
+    emoji. They count only if a gap or a capital follows."""
+    cdef Py_ssize_t end, at = start
+    cdef Py_UCS4 c
+    if is_space(byte_at(text, stop - 1)) or (
+        text.data[stop] == b"?" and text.data[start - 1] == b"."
+    ):
+        return start  # code, as in `![Logo](a.png)` and `a?.[0]`
+    while at - start < LINK_REACH:
+        c = char_at(text, at)
+        end = at + width(byte_at(text, at))
+        if c in "[(【":
+            end = bracket_end(text, at, LINK_REACH if byte_at(text, at - 1) == b"]" else REACH)
+        elif c == "<":
+            end = at if block_tag_size(text, at) else at + tag_size(text, at)
+        elif is_ascii_digit(byte_at(text, at)):
+            end = end if at > start or takes_number(text, stop) else at
+        elif not (
+            c in "*_†‡⁰¹²³⁴⁵⁶⁷⁸⁹⁻˒⁽⁾" or is_emoji(c) or at > start and c in "\"')”’»,:-–"
+        ):
+            break
+        if end == at:
+            break
+        at = end
+    if at == start or byte_at(text, at - 1) in b",:-":
+        return start
+    if at == text.size or is_space(char_at(text, at)) or byte_at(text, at) == b"<":
+        return at
+    if byte_at(text, at - 1) == b"]" and (is_upper(char_at(text, at)) or text.data[stop] > 127):
+        return at
+    return start
+
+
 cdef bint ends_sentence(View text, Span stops, Py_ssize_t end, Py_ssize_t after) noexcept nogil:
     """Judge a run of stops whose closing marks reach to `end`, with more text at `after`."""
     cdef Py_ssize_t i, dots = 0, size = stops.end - stops.start
@@ -156,6 +219,11 @@ cdef bint ends_sentence(View text, Span stops, Py_ssize_t end, Py_ssize_t after)
     if is_initials(word) or TRAILING.find(word) >= 0:
         return is_starter(text, after)
     return not (is_numeric(following) and NUMBERING.find(word) >= 0)
+
+
+cdef bint starts_after_note(View text, Py_ssize_t stop, Py_ssize_t after) noexcept nogil:
+    """`et al.[3] Others`: after a citation, any capital starts a sentence."""
+    return is_upper(char_at(text, after)) and LEADING.find(word_before(text, stop)) < 0
 
 
 cdef int read_marker(View text, Py_ssize_t* at) noexcept nogil:
@@ -217,13 +285,14 @@ cdef Py_ssize_t sentence_end(View text, Py_ssize_t start, bint* stopped) noexcep
             end = stops.end
             while char_at(text, end) in "\"')]”’»」":
                 end += width(text.data[end])
-            at = skip_gap(text, end, &paragraph)
+            after = skip_notes(text, stops.start, end)
+            at = skip_gap(text, after, &paragraph)
             if paragraph or at == text.size or ends_sentence(
                 part(text, start, text.size), Span(stops.start - start, stops.end - start),
                 end - start, at - start,
-            ):
+            ) or after > end and starts_after_note(text, stops.start, at):
                 stopped[0] = True
-                return end
+                return after
         elif c in "\n<":
             after = skip_gap(text, at, &paragraph)
             if paragraph:

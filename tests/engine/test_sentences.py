@@ -17,6 +17,7 @@ PIECES = [
     "Mr. ",
     "The ",
     "é",
+    "[3]",
     "。",
     '"',
 ]
@@ -44,10 +45,26 @@ def test_splitting_loses_no_character(text):
         ["We saw cats, dogs, etc. ", "They were fine."],
         ["i liked it. ", "my son did not! ", "why? :)"],
         ["A heading\n\n", "Prose that is\nwrapped."],
+        ["Lee et al.[3] show it, as do Kim et al.[4] ", "Others differ.[5]", "Few agree."],
+        ["See Fig.3 Left, v1.2 Beta, a?.[0] + b and ![Logo](a.png) Here."],
+        ["很好。[1]", "我喜欢。"],
         ["很好。", "我喜欢。"],
     ],
 )
 def test_boundaries(sentences):
+    assert split_sentences("".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        *("[3]", "[3][14]", "[3, 5–7]", "[a]", "[citation needed]", "[3]:45", "[^1]", "”[3]"),
+        *("(3)", "(Lee, 2011)", "3", "3,5-7", "¹²", "†", "*", "<sup>3</sup>", "【3†source】"),
+        *("[[3]](https://example.org/a.b)", "**", "</b>", "😀"),
+    ],
+)
+def test_a_citation_stays_with_its_sentence(note):
+    sentences = [f"It was shown before.{note} ", f"Is it true?{note}\n", f"Others differ.{note}"]
     assert split_sentences("".join(sentences)) == sentences
 
 
