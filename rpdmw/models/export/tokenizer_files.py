@@ -35,7 +35,7 @@ def read_tokenizer(folder: Path, model_type: str, settings: Settings) -> Tokeniz
         return backend_tokenizer(auto.from_pretrained(folder, trust_remote_code=False))
     try:
         stored = Tokenizer.from_file(str(whole)) if whole.exists() else None
-        if family not in _FAMILIES:
+        if stored and family not in _FAMILIES:
             return stored
         build, usual = _FAMILIES[family]
         named = _json(folder / "special_tokens_map.json") | settings
