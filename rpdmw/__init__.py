@@ -11,6 +11,7 @@ telemetry.turn_off()  # here, since a plugin or the user's next line may import 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense as Defense
     from rpdmw.defense import Prediction as Prediction
+    from rpdmw.defense import Settings as Settings
     from rpdmw.defense.config import load_defense as load_defense
     from rpdmw.evaluation.attack import attack as attack
     from rpdmw.hooks import hookimpl as hookimpl
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that importing rpdmw costs nothing.
 _EXPORTS = {
-    "rpdmw.defense": ("Defense", "Prediction"),
+    "rpdmw.defense": ("Defense", "Prediction", "Settings"),
     "rpdmw.defense.config": ("load_defense",),
     "rpdmw.evaluation.attack": ("attack",),
     "rpdmw.hooks": ("hookimpl",),

@@ -48,7 +48,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--variants", type=options.positive, default=1, metavar="N", help="of each row and kind")
     add("--templates", choices=SETS, default="test", help="`train` never uses test (the default)")
     add("--dry-run", action="store_true", help="estimate the work, and send and write nothing")
-    options.add(parser, "seed", default=0, help="fixes the sample and the edits (default: 0)")
+    options.add(
+        parser, "seed", type=int, default=0, help="fixes the sample and the edits (default: 0)"
+    )
     options.add(parser, "device", *options.READING, *options.LABELS, "force", "json")
     for name, (parse, metavar, help) in GENERATOR_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=help)

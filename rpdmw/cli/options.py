@@ -8,7 +8,7 @@ from rpdmw.errors import Error
 from rpdmw.tables import FORMATS
 
 if TYPE_CHECKING:
-    from rpdmw.defense import Defense
+    from rpdmw.defense import Defense, Settings
 
 
 def positive(value: str) -> int:
@@ -28,15 +28,44 @@ def pairs(value: str) -> dict[str, str]:
     return {left.strip(): right.strip() for left, _, right in split}
 
 
+def thresholds(value: str) -> Any:
+    try:
+        if "=" in value:
+            return {label: float(number) for label, number in pairs(value).items()}
+        return [float(number) for number in value.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"expected 0.9, or a=0.9,b=0.5, not {value!r}") from None
+
+
+_NAMES: dict[str, Any] = {"type": names, "action": "extend"}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {
         "default": "sentiment",
         "help": "a model folder, a Hugging Face id or folder, a URL, or sentiment (the default)",
     },
     "method": {"help": "shield (the default), shield-strong, smooth, rpd, ird, repair or none"},
-    "seed": {"type": int, "help": "fixes the random draws; without it they are secret"},
+    "seed": {"help": "any number or text; fixes the secret behind the random draws"},
     "device": {"default": "auto", "help": "auto (the default), cpu or cuda"},
     "precision": {"default": "auto", "help": "the model's arithmetic (default: auto)"},
+    "labels": _NAMES | {"metavar": "NAME,...", "help": "new names for the model's labels"},
+    "multi-label": {
+        "action": "store_true",
+        "default": None,
+        "help": "the scores of a function or a remote model are independent",
+    },
+    "guard": _NAMES | {"metavar": "LABEL,...", "help": "the labels that attackers want to escape"},
+    "threshold": {
+        "type": thresholds,
+        "metavar": "SCORE",
+        "help": "the score that flags a guarded label: 0.9, or toxic=0.5,threat=0.3",
+    },
+    "min-score": {"type": float, "metavar": "SCORE", "help": "abstain below this score"},
+    "language": {"metavar": "CODE", "help": "the texts' language, such as de"},
+    "perturbations": _NAMES | {"metavar": "NAME,...", "help": "default: spell,synonym,drop"},
+    "repairs": _NAMES | {"metavar": "NAME,...", "help": "the repair steps, in order"},
+    "protect": _NAMES | {"metavar": "WORD,...", "help": "never change these"},
+    "dictionary": {"metavar": "FILE", "help": "more correct words, one a line"},
+    "synonyms": {"metavar": "FILE", "help": "a thesaurus in place of WordNet"},
     "abstain-below": {
         "type": float,
         "metavar": "AGREEMENT",
@@ -59,6 +88,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 DEFENSE = ("model", "method", "seed", "device", "precision")
+DECISION = ("labels", "multi-label", "guard", "threshold", "min-score", "abstain-below")
+WORDS = ("language", "perturbations", "repairs", "protect", "dictionary", "synonyms")
+# Measurements repeat without a seed of the user's own, which would be their secret.
+PUBLIC_SEED = "0"
 READING = ("text-column", "format", "encoding", "no-quotes")
 LABELS = ("label-column", "label-map")
 OUTPUT = ("output", "force", "json")
@@ -70,13 +103,19 @@ def add(parser: ArgumentParser, *options: str, **changes: Any) -> None:
         parser.add_argument(f"--{option}", **_OPTIONS[option] | changes)
 
 
+def settings(args: Namespace, **changes: Any) -> "Settings":
+    """What the options and --config describe. What they leave out keeps its default."""
+    from rpdmw.defense import Settings
+
+    named = {name: getattr(args, name, None) for name in DEFENSE} | changes
+    given = {name: value for name, value in named.items() if value is not None}
+    return Settings(**getattr(args, "settings", {}) | given)
+
+
 def defense(args: Namespace, **changes: Any) -> "Defense":
-    """The `Defense` that the options describe. What they leave out keeps its default."""
     from rpdmw.defense import Defense
 
-    settings = {name: getattr(args, name, None) for name in (*DEFENSE, "abstain_below")} | changes
-    given = {name: value for name, value in settings.items() if value is not None}
-    return Defense(**getattr(args, "settings", {}) | given)
+    return Defense.from_settings(settings(args, **changes))
 
 
 def reading(args: Namespace) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from operator import itemgetter
 
-from rpdmw.cli import cluster, config, options, stream
+from rpdmw.cli import cluster, options, stream
 from rpdmw.perturb import Perturber
 from rpdmw.tables import Row, Table, to_json
 
@@ -13,19 +13,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     stream.add_arguments(parser)
     cluster.add_argument(parser)
     options.add(parser, "seed")
-    parser.add_argument(
-        "--perturbations",
-        type=options.names,
-        metavar="NAME,...",
-        help="default: spell,synonym,drop; `rpdmw plugins` lists them all",
-    )
     parser.add_argument("-k", "--k", type=int, default=5, help="edits a variant (default: 5)")
     parser.add_argument(
         "--replicates", type=options.positive, default=7, help="variants a text (default: 7)"
     )
-    parser.add_argument(
-        "--protect", type=options.names, default=(), metavar="WORD,...", help="never change these"
-    )
+
+
+def _perturber(args: Namespace) -> Perturber:
+    return options.settings(args).words().perturber()
 
 
 def _vary(perturber: Perturber, table: Table, args: Namespace) -> None:
@@ -48,8 +43,8 @@ def _vary(perturber: Perturber, table: Table, args: Namespace) -> None:
 
 def run(args: Namespace) -> None:
     if args.ray:
-        cluster.write_shards(args, config.perturber, _vary)
+        cluster.write_shards(args, _perturber, _vary)
         return
-    perturber = config.perturber(args)
+    perturber = _perturber(args)
     with stream.source(args) as table:
         _vary(perturber, table, args)

@@ -17,22 +17,29 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     stream.add_arguments(parser)
     cluster.add_argument(parser)
-    options.add(parser, *options.DEFENSE, "abstain-below")
+    options.add(parser, *options.DEFENSE)
     parser.add_argument(
-        "--signals", action="store_true", help="add the agreement and the repairs to --output"
+        "--signals", action="store_true", help="add agreement, repairs and hidden text to --output"
     )
     parser.add_argument(
         "--explain", action="store_true", help="show the bare answer, the repairs and the votes"
     )
 
 
-def _answer(prediction: "Prediction") -> str:
-    label = "(abstained)" if prediction.abstained else printable(prediction.label)
+def _answer(defense: "Defense", prediction: "Prediction") -> str:
+    label = prediction.label
+    if defense.decision.multi_label:  # its highest label says nothing of a harmless text
+        label = _flags(prediction) or "(not flagged)"
+    label = "(abstained)" if prediction.abstained else printable(label)
     return f"{label}\t{prediction.score:.3f}"
 
 
+def _flags(prediction: "Prediction") -> str:
+    return ",".join(prediction.flagged)
+
+
 def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
-    bare = defense.replace(method="none", abstain_below=None)
+    bare = defense.replace(method="none", abstain_below=None, min_score=None)
 
     def work(texts: list[str]) -> list[Any]:
         return list(zip(bare.predict(texts), map(defense.explain, texts), strict=True))
@@ -44,8 +51,11 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
                 print(to_json(stream.beside(row, fields.pop("prediction") | fields)), flush=True)
                 continue
             print(f"text      {printable(row[table.text_column])}")
-            print(f"bare      {_answer(undefended)}")
-            print(f"defended  {_answer(why.prediction)}\tagreement {why.prediction.agreement:.0%}")
+            print(f"bare      {_answer(defense, undefended)}")
+            answer = _answer(defense, why.prediction)
+            print(f"defended  {answer}\tagreement {why.prediction.agreement:.0%}")
+            for hidden in why.prediction.hidden:
+                print(f"hidden    {printable(hidden)}")
             for fix in why.repairs:
                 print(f"repair    {fix.before!a} -> {fix.after!a}")
             for vote in why.variants:
@@ -59,16 +69,19 @@ def _classify(defense: "Defense", table: Table, args: Namespace) -> None:
         "predicted_label": lambda p: None if p.abstained else p.label,
         "predicted_score": lambda p: p.score,
     }
+    if defense.guard:
+        columns["predicted_flagged"] = _flags
     if args.signals:
         columns["predicted_agreement"] = lambda p: p.agreement
         columns["predicted_repairs"] = lambda p: p.repairs
+        columns["predicted_hidden"] = lambda p: "\n".join(p.hidden)
 
     def show(row: Row, prediction: "Prediction") -> None:
         if args.json:
             label = {"label": columns["predicted_label"](prediction)}
             print(to_json(stream.beside(row, dataclasses.asdict(prediction) | label)))
         else:
-            print(f"{_answer(prediction)}\t{printable(row[table.text_column])}")
+            print(f"{_answer(defense, prediction)}\t{printable(row[table.text_column])}")
 
     def line(row: Row) -> str:
         added = [row[name] for name in columns]

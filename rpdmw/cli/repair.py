@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from rpdmw.cli import config, options, stream
+from rpdmw.cli import options, stream
 from rpdmw.tables import Row, to_json
 
 
@@ -21,11 +21,14 @@ def run(args: Namespace) -> None:
             stream.print_text(text)
 
     with stream.source(args, keep_blank=True) as table:
-        known = options.defense(args, method="none").model.vocabulary() if args.model else ()
+        if args.model:
+            repairer = options.defense(args, method="none").repairer
+        else:
+            repairer = options.settings(args).words().repairer()
         stream.deliver(
             args,
             table,
-            stream.results(table, config.repairer(args, known).repair),
+            stream.results(table, repairer.repair),
             columns={"repaired_text": str},
             show=show,
             line=lambda row: row["repaired_text"],

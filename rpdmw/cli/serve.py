@@ -9,7 +9,7 @@ from rpdmw.serving.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add(parser, "model", "method", "device", "precision", "abstain-below")
+    options.add(parser, "model", "method", "device", "precision")
     options.add(
         parser,
         "seed",

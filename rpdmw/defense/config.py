@@ -10,28 +10,12 @@ from typing import Any
 
 from rpdmw.defense import methods
 from rpdmw.defense.defense import Defense
+from rpdmw.defense.settings import NUMBER, TOML_TYPES, Settings
 from rpdmw.errors import Error, unknown
 from rpdmw.hooks import Registered, Registry, call_plugin, listed
 from rpdmw.models.cache import ALIASES
-from rpdmw.perturb import perturbations, repairs
 
-NUMBER = (int, float)
-KEYS: dict[str, tuple[type, ...]] = {
-    "model": (str,),
-    "labels": (list,),
-    "device": (str,),
-    "precision": (str,),
-    "method": (str, dict),
-    "seed": (int, str),
-    "abstain_below": NUMBER,
-    "perturbations": (list, str),
-    "weights": (dict, list),
-    "repairs": (list, str),
-    "protect": (list, str),
-    "protect_patterns": (list, str),
-    "dictionary": (str, list),
-    "synonyms": (str, dict),
-}
+KEYS = TOML_TYPES | {"protect_patterns": (list, str)}
 TYPE_NAMES = {
     str: "a string",
     int: "a whole number",
@@ -68,14 +52,6 @@ def _settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     _check("key", settings, KEYS)
     if isinstance(settings.get("method"), dict):
         settings["method"] = _method(**settings["method"])
-    for hook, key, built_ins in (
-        ("methods", "method", methods),
-        ("perturbations", "perturbations", perturbations),
-        ("repairs", "repairs", repairs),
-    ):
-        for name in listed(settings.get(key, ())):
-            if not isinstance(name, Registered):
-                Registry(hook, built_ins).find(name)
     if patterns := settings.pop("protect_patterns", ()):
         settings["protect"] = [*listed(settings.get("protect", ())), *map(_regex, listed(patterns))]
     for key in ("dictionary", "synonyms"):
@@ -85,6 +61,7 @@ def _settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         path = _beside(folder, model)
         if model[0] in ".~" or (":" not in model and path.is_dir()):
             settings["model"] = str(path)
+    Settings(**settings).entries()
     return settings
 
 

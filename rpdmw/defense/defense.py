@@ -1,38 +1,37 @@
-"""`Defense`: a model, a method and a secret."""
+"""`Defense`: a model, a method and a decision rule."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rpdmw.defense import methods
-from rpdmw.defense.results import Explanation, Prediction, Repair, Vote
+from rpdmw.batches import batched
+from rpdmw.cancellation import in_thread
+from rpdmw.defense.decision import Decision
+from rpdmw.defense.results import Explanation, Prediction, Repair, Vote, predictions_of
+from rpdmw.defense.settings import PART_OF, Settings, Words, settings_of
 from rpdmw.defense.smooth import Certificate, Smooth
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.errors import Error
-from rpdmw.hooks import Registered, Registry, call_plugin, plugin_error
-from rpdmw.limits import checked_fraction, checked_texts
+from rpdmw.hooks import call_plugin, plugin_error
+from rpdmw.limits import checked_texts
 from rpdmw.models import Classifier, load_model
+from rpdmw.models.classifier import with_margins
 from rpdmw.perturb import Perturber, Repairer
-from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS, Weights
-from rpdmw.perturb.protection import Protected
 from rpdmw.perturb.readings import Readings
-from rpdmw.perturb.repairer import DEFAULT_REPAIRS
 from rpdmw.perturb.secret import Seed
-from rpdmw.perturb.word_files import Dictionary, Synonyms
 
 # A long input is worked through in parts of this size, which bounds the memory for variants.
 PART_TEXTS = 1024
 PART_CHARACTERS = 500_000
-_KEEP: Any = object()
 
 
 class Defense:
     """Classifies texts through a defence method. Safe across threads; pickles with its secret.
 
-    An answer depends only on the settings, the secret and that text.
+    The arguments are those of `Settings`. An answer depends only on them and on its own text.
     """
 
     def __init__(
@@ -41,38 +40,40 @@ class Defense:
         method: Any = "shield",
         seed: Seed = None,
         device: str = "auto",
-        *,
-        labels: Sequence[Any] | None = None,
-        precision: str = "auto",
-        abstain_below: float | None = None,
-        perturbations: Any = DEFAULT_PERTURBATIONS,
-        weights: Weights | None = None,
-        repairs: Any = DEFAULT_REPAIRS,
-        protect: Protected = (),
-        dictionary: Dictionary | None = None,
-        synonyms: Synonyms | None = None,
+        **settings: Any,
     ) -> None:
-        # Settings are checked first, since loading the model may take long.
-        self._method = _method_entry(method)
-        self.abstain_below = _checked_threshold(abstain_below)
-        perturber = Perturber(
-            perturbations,
-            seed,
-            weights=weights,
-            protect=protect,
-            dictionary=dictionary,
-            synonyms=synonyms,
-        )
-        repairer = Repairer(repairs, protect=perturber.protection.terms)
-        perturber.protection = repairer.protection  # with what the repair steps protect
-        perturber.language.user_words |= repairer.language.user_words
+        given = {"model": model, "method": method, "seed": seed, "device": device}
+        self._build(settings_of(given | settings))
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Defense":
+        defense = cls.__new__(cls)
+        defense._build(settings)
+        return defense
+
+    def _build(self, settings: Settings, model: Classifier | None = None) -> None:
+        # Word files and plugins are checked first, since loading the model may take long.
+        words = settings.words()
+        perturber = words.perturber()
         if not perturber.is_default:
             perturber.compile()
-        classifier = load_model(model, labels=labels, device=device, precision=precision)
-        language = perturber.language.with_model_words(classifier.vocabulary())
-        plain, bold = repairer.adapted(language, False), repairer.adapted(language, True)
-        readings = Readings(language, perturber.protection)
-        self._toolkit = Toolkit(classifier, perturber, plain, bold, readings)
+        if model is None:
+            options = {
+                name: getattr(settings, name) for name in PART_OF if PART_OF[name] == "model"
+            }
+            model = load_model(**options)
+        self._use(settings, _toolkit(model, perturber, words.knowing(model.vocabulary())))
+
+    def _use(self, settings: Settings, toolkit: Toolkit) -> None:
+        decision = Decision.of(toolkit.model, settings.guard, settings.threshold)
+        if isinstance(settings.method.value, Smooth) and decision.thresholds:
+            raise Error(
+                "The method 'smooth' proves which one label wins a vote, so it takes neither "
+                "a threshold nor a multi-label model. Choose another method."
+            )
+        self.settings = settings
+        model = with_margins(toolkit.model, decision.margins)
+        self._toolkit = replace(toolkit, model=model, decision=decision)
 
     @property
     def model(self) -> Classifier:
@@ -84,35 +85,54 @@ class Defense:
 
     @property
     def method(self) -> str:
-        return self._method.name
+        return self.settings.method.name
 
-    def replace(
-        self, *, method: Any = _KEEP, seed: Seed = _KEEP, abstain_below: float | None = _KEEP
-    ) -> "Defense":
-        """A defence with other settings on the same loaded model. `seed=None` draws a secret."""
-        other = copy.copy(self)
-        if method is not _KEEP:
-            other._method = _method_entry(method)
-        if seed is not _KEEP:
-            other._toolkit = replace(
-                self._toolkit, perturber=self._toolkit.perturber.reseeded(seed)
-            )
-        if abstain_below is not _KEEP:
-            other.abstain_below = _checked_threshold(abstain_below)
+    @property
+    def decision(self) -> Decision:
+        return self._toolkit.decision
+
+    @property
+    def guard(self) -> tuple[str, ...]:
+        """The guarded labels, in the model's order."""
+        return self.decision.guard
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """Each guarded label's threshold; empty where the highest score decides."""
+        return dict(self.decision.thresholds)
+
+    @property
+    def repairer(self) -> Repairer:
+        """The plain repairer, which knows the model's words."""
+        return self._toolkit.repairer
+
+    @property
+    def perturber(self) -> Perturber:
+        """It holds the secret, so show others only the variants of a `reseeded` copy."""
+        return self._toolkit.perturber
+
+    def replace(self, **changes: Any) -> "Defense":
+        """A defence with other settings. It shares the loaded model, unless they are about that.
+
+        `seed=None` draws a new secret.
+        """
+        other, settings = copy.copy(self), self.settings.replace(**changes)
+        parts = {PART_OF[name] for name in changes}
+        if parts <= {"vote"}:
+            perturber = self.perturber.reseeded(settings.seed)
+            other._use(settings, replace(self._toolkit, perturber=perturber))
+        else:
+            other._build(settings, None if "model" in parts else self.model)
         return other
 
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
-        return [
-            self._prediction(verdict)
-            for part in _parts(checked_texts(texts))
-            for verdict in self._verdicts(part)
-        ]
+        """A prediction for each text."""
+        parts = batched(checked_texts(texts), count=PART_TEXTS, size=PART_CHARACTERS)
+        return [found for part in parts for found in self._predictions(self._verdicts(part))]
 
     async def apredict(self, texts: Iterable[str]) -> list[Prediction]:
         """`predict` on a worker thread, so that the event loop goes on."""
-        import asyncio
-
-        return await asyncio.to_thread(self.predict, texts)
+        return await in_thread(self.predict, texts)
 
     def explain(self, text: str) -> Explanation:
         """The prediction, with what was repaired and each variant's vote.
@@ -121,13 +141,11 @@ class Defense:
         """
         [verdict] = self._verdicts(checked_texts([text]))
         repaired = text if verdict.repaired is None else verdict.repaired
-        votes = [
-            Vote(variant, self.labels[row.argmax()], float(row.max()))
-            for variant, row in zip(verdict.variants, verdict.probabilities, strict=True)
-        ]
-        return Explanation(
-            self._prediction(verdict), repaired, self._repairs(text, repaired), votes
-        )
+        scores = np.asarray(verdict.probabilities)
+        rows = zip(verdict.variants, scores, self.decision.winners(scores), strict=True)
+        votes = [Vote(variant, self.labels[at], float(row[at])) for variant, row, at in rows]
+        [prediction] = self._predictions([verdict])
+        return Explanation(prediction, repaired, self._repairs(text, repaired), votes)
 
     def _repairs(self, text: str, repaired: str) -> list[Repair]:
         repairers = self._toolkit.repairer, self._toolkit.bold_repairer
@@ -138,7 +156,7 @@ class Defense:
 
     def certify(self, texts: Iterable[str], samples: int = 1000) -> list[Certificate]:
         """For each text, `predict`'s label and the word edits that provably cannot change it."""
-        smooth, batch = self._method.value, checked_texts(texts)
+        smooth, batch = self.settings.method.value, checked_texts(texts)
         if not isinstance(smooth, Smooth):
             raise Error(
                 f"The method {self.method!r} has no certificate, and one for another method would "
@@ -150,7 +168,8 @@ class Defense:
         ]
 
     def _verdicts(self, texts: list[str]) -> list[Verdict]:
-        verdicts = call_plugin(self._method, self._method.value, self._toolkit, texts)
+        method = self.settings.method
+        verdicts = call_plugin(method, method.value, self._toolkit, texts)
         if not (
             isinstance(verdicts, list)
             and len(verdicts) == len(texts)
@@ -161,53 +180,24 @@ class Defense:
                 for verdict in verdicts
             )
         ):
-            raise plugin_error(
-                self._method, "must return a list with a scored Verdict for each text."
-            )
+            raise plugin_error(method, "must return a list with a scored Verdict for each text.")
         return verdicts
 
-    def _prediction(self, verdict: Verdict) -> Prediction:
-        labels, cast = self.labels, sum(verdict.votes)
-        probabilities = np.asarray(verdict.probabilities)
-        scores = verdict.mean_probabilities().tolist()
-        votes = [0] * len(labels)
-        for choice, count in zip(probabilities.argmax(1).tolist(), verdict.votes, strict=True):
-            votes[choice] += count
-        ranks: list[Any] = list(zip(votes, scores, strict=True)) if verdict.by_majority else scores
-        winner = ranks.index(max(ranks))
-        agreement = votes[winner] / cast
-        return Prediction(
-            label=labels[winner],
-            score=scores[winner],
-            scores=dict(zip(labels, scores, strict=True)),
-            votes=dict(zip(labels, votes, strict=True)),
-            calls=len(verdict.votes),
-            agreement=agreement,
-            repairs=verdict.repairs,
-            abstained=verdict.abstain or agreement < (self.abstain_below or 0),
-        )
+    def _predictions(self, verdicts: list[Verdict]) -> list[Prediction]:
+        given = self.settings
+        return predictions_of(verdicts, self.decision, given.min_score, given.abstain_below)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The loaded model knows how to travel, which the object that it was made from may not.
+        is_named = isinstance(self.settings.model, str)
+        settings = self.settings if is_named else self.settings.replace(model=self.model)
+        return vars(self) | {"settings": settings}
 
     def __repr__(self) -> str:
         return f"Defense(method={self.method!r}, labels={self.labels!r})"
 
 
-def _method_entry(method: Any) -> Registered:
-    entry = Registry("methods", methods).resolve(method)
-    if not callable(entry.value) or isinstance(entry.value, type):
-        raise Error(
-            f"A method is a name such as 'shield', or an object such as Rpd(), not {method!r}."
-        )
-    return entry
-
-
-def _checked_threshold(abstain_below: float | None) -> float | None:
-    return None if abstain_below is None else checked_fraction("abstain_below", abstain_below)
-
-
-def _parts(texts: list[str]) -> Iterator[list[str]]:
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += len(text)
-        if size >= PART_CHARACTERS or end - start == PART_TEXTS or end == len(texts):
-            yield texts[start:end]
-            start, size = end, 0
+def _toolkit(model: Classifier, perturber: Perturber, words: Words) -> Toolkit:
+    readings = Readings(words.language, perturber.protection)
+    unset = Decision.of(model, None, None)
+    return Toolkit(model, unset, perturber, words.repairer(), words.repairer(bold=True), readings)

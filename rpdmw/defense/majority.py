@@ -37,6 +37,8 @@ class Ballots:
 
 
 def count_majority(toolkit: Toolkit, ballots: Ballots, early_stop: bool) -> list[Verdict]:
+    # The forecast is about a count of votes. A threshold is about the mean score, which needs all.
+    by_majority = not toolkit.decision.thresholds
     classes, sentence_of = len(toolkit.model.labels), ballots.sentence_of
     texts, sentences = len(ballots.sentences_a_text), len(ballots.sentences)
     text_of_sentence = np.arange(texts).repeat(ballots.sentences_a_text)
@@ -53,7 +55,7 @@ def count_majority(toolkit: Toolkit, ballots: Ballots, early_stop: bool) -> list
     wanted = np.ones(sentences, bool)
     while wanted.any():
         waiting = np.flatnonzero(wanted[sentence_of] & ~scored[number_of])
-        if early_stop:
+        if early_stop and by_majority:
             waiting = waiting[np.unique(sentence_of[waiting], return_index=True)[1]]
         numbers = np.unique(number_of[waiting])
         probabilities[numbers] = toolkit.score(ballots.variants.take(first[numbers].tolist()))
@@ -69,7 +71,7 @@ def count_majority(toolkit: Toolkit, ballots: Ballots, early_stop: bool) -> list
             ballots.variants.take(first[own].tolist()),
             probabilities[own],
             copies[own].tolist(),
-            True,
+            by_majority,
         )
         for own in (numbers[start:end] for start, end in pairwise(bounds))
     ]

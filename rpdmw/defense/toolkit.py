@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rpdmw._fast.text import Texts
 from rpdmw._fast.wordmap import number_distinct
+from rpdmw.defense.decision import Decision
 from rpdmw.models.classifier import Classifier, Probabilities
 from rpdmw.perturb import Perturber, Repairer
 from rpdmw.perturb.readings import Readings
@@ -25,6 +26,13 @@ class Verdict:
     repaired: str | None = None
     repairs: int = 0
     abstain: bool = False
+    scores: NDArray[np.floating] | None = None  # if the method chooses them; else the mean
+    hidden: Sequence[str] = ()
+
+    def final_scores(self) -> NDArray[np.floating]:
+        if self.scores is not None:
+            return self.scores
+        return self.probabilities[0] if len(self.votes) == 1 else self.mean_probabilities()
 
     def mean_probabilities(self) -> NDArray[np.float64]:
         weighted = np.asarray(self.probabilities, np.float64).T * self.votes
@@ -40,6 +48,7 @@ def with_repairs(verdicts: list[Verdict], repaired: list[str], counts: list[int]
 @dataclass(frozen=True)
 class Toolkit:
     model: Classifier
+    decision: Decision
     perturber: Perturber
     repairer: Repairer
     bold_repairer: Repairer

@@ -9,7 +9,8 @@ from typing import Any
 from rpdmw.errors import Error, unknown
 from rpdmw.models import adapters, loaders
 from rpdmw.models.cache import cached_export, locate
-from rpdmw.models.classifier import Classifier
+from rpdmw.models.classifier import Classifier, is_multi_label
+from rpdmw.models.estimator import EstimatorClassifier
 from rpdmw.models.folder import damaged, is_model_folder, read_manifest
 
 __all__ = ["Classifier", "export_model", "load_model"]
@@ -21,6 +22,7 @@ def load_model(
     model: Any,
     *,
     labels: Sequence[Any] | None = None,
+    multi_label: bool = False,
     device: str = "auto",
     precision: str = "auto",
 ) -> Classifier:
@@ -32,13 +34,19 @@ def load_model(
         raise unknown("device", device, ["auto", "cpu", "cuda", "cuda:N"])
     names = None if labels is None else adapters.checked_labels(labels)
     if loaders.names_a_loader(model):
-        classifier = loaders.load(loaders.ModelRequest(model, names, device, precision), load_model)
+        request = loaders.ModelRequest(model, names, device, precision, multi_label)
+        classifier = loaders.load(request, load_model)
     elif isinstance(model, str | os.PathLike):
         classifier = _open(locate(model), device, precision)
     else:
-        classifier = _adapt(model, names)
+        classifier = _adapt(model, names, multi_label)
         if kind == "cuda" and getattr(classifier, "device", None) != "cuda":
             raise Error(f"rpdmw cannot move a {type(model).__name__} to CUDA. Leave device out.")
+    if multi_label and not is_multi_label(classifier):
+        raise Error(
+            "This model gives one label a text, so leave multi_label out. "
+            "A Hugging Face model says which it is by problem_type, in its config.json."
+        )
     if names is None or names == classifier.labels:
         return classifier
     return adapters.RenamedClassifier(classifier, names)
@@ -74,7 +82,7 @@ def _open(source: str | Path, device: str, precision: str) -> Any:
         raise damaged(folder, f"its files do not fit together ({error!r})") from error
 
 
-def _adapt(model: Any, labels: tuple[str, ...] | None) -> Classifier:
+def _adapt(model: Any, labels: tuple[str, ...] | None, multi_label: bool) -> Classifier:
     if isinstance(model, Classifier):
         return model
     if hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
@@ -82,7 +90,7 @@ def _adapt(model: Any, labels: tuple[str, ...] | None) -> Classifier:
 
         return from_pipeline(model)
     if hasattr(model, "fit") and hasattr(model, "get_params"):
-        return adapters.EstimatorClassifier(model)
+        return EstimatorClassifier(model)
     if not callable(model):
         raise Error(
             "A model is a name, a folder, a transformers or scikit-learn pipeline, or a function "
@@ -90,4 +98,4 @@ def _adapt(model: Any, labels: tuple[str, ...] | None) -> Classifier:
         )
     if labels is None:
         raise Error("A function needs labels=, the names of its columns in order.")
-    return adapters.FunctionClassifier(model, labels)
+    return adapters.FunctionClassifier(model, labels, multi_label)

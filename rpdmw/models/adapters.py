@@ -1,13 +1,14 @@
 """Models that live in the caller's process, as classifiers."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from rpdmw.errors import Error
-from rpdmw.models.classifier import Classifier, Probabilities, softmax
+from rpdmw.models.classifier import Classifier, Margins, Probabilities, is_multi_label, with_margins
 
 BATCH_TEXTS = 1024
 SUM_TOLERANCE = 0.02  # room for half precision and for rounded scores
@@ -19,6 +20,7 @@ class FunctionClassifier:
 
     function: Callable[[list[str]], Any]
     labels: tuple[str, ...]
+    multi_label: bool = False
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         result = np.empty((len(texts), len(self.labels)), np.float32)
@@ -43,68 +45,48 @@ class FunctionClassifier:
                 f"The model returned the shape {rows.shape} for {count} texts and "
                 f"{len(self.labels)} labels. It must give a row a text and a column a label."
             )
-        valid = (rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
+        valid = ((rows >= 0) & (rows <= 1 + SUM_TOLERANCE)).all(axis=1)
+        if not self.multi_label:
+            valid &= np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE
         if not valid.all():
             raise Error(
-                f"The model returned {rows[valid.argmin()]}, which are not probabilities that "
-                "sum to 1. If they are logits, apply a softmax."
+                f"The model returned {rows[valid.argmin()]}, which are not probabilities"
+                + (
+                    ". If they are logits, apply a sigmoid."
+                    if self.multi_label
+                    else " that sum to 1. If they are logits, apply a softmax. "
+                    "If each label has a score of its own, set multi_label."
+                )
             )
         return rows
 
 
-class EstimatorClassifier(FunctionClassifier):
-    """A fitted scikit-learn pipeline that starts from raw texts."""
+class Wrapper:
+    """Stands for another classifier, and passes on what that one says of itself."""
 
-    def __init__(self, estimator: Any) -> None:
-        if not hasattr(estimator, "classes_"):
-            raise Error(f"The {type(estimator).__name__} is not a fitted classifier. Fit it first.")
-        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
-            raise Error("The estimator has neither predict_proba nor decision_function.")
-        self.estimator = estimator
-        super().__init__(self._scores, checked_labels(estimator.classes_))
+    model: Classifier
+    labels: tuple[str, ...]
 
-    def vocabulary(self) -> Collection[str]:
-        shares: dict[str, float] = {}
-        for part in _fitted_parts(self.estimator):
-            if getattr(part, "analyzer", None) == "word" and hasattr(part, "vocabulary_"):
-                words = {
-                    term.lower(): at for term, at in part.vocabulary_.items() if term.isalpha()
-                }
-                # exp(-idf) is proportional to the number of training texts with the word.
-                spread = np.exp(-getattr(part, "idf_", np.full(len(part.vocabulary_), np.inf)))
-                spread = spread[list(words.values())]
-                shares |= zip(words, (spread / (spread.sum() or 1)).tolist(), strict=True)
-        return shares
+    @property
+    def multi_label(self) -> bool:
+        return is_multi_label(self.model)
 
-    def _scores(self, texts: list[str]) -> Any:
-        try:
-            if hasattr(self.estimator, "predict_proba"):
-                return self.estimator.predict_proba(texts)
-            margins = self.estimator.decision_function(texts)
-        except ValueError as error:
-            raise Error(
-                f"The estimator could not read a list of texts ({str(error)[:200]}). "
-                "Pass a pipeline that starts with a vectorizer."
-            ) from error
-        if margins.ndim == 1:
-            margins = np.stack([np.zeros_like(margins), margins], axis=1)
-        return softmax(margins)
+    @property
+    def max_tokens(self) -> int | None:
+        return getattr(self.model, "max_tokens", None)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        names = dict(zip(self.model.labels, self.labels, strict=True))
+        return {names[old]: cut for old, cut in getattr(self.model, "thresholds", {}).items()}
+
+    def with_margins(self, margins: Margins) -> Self:
+        other = copy.copy(self)
+        vars(other)["model"] = with_margins(self.model, margins)
+        return other
 
 
-def _fitted_parts(estimator: Any) -> Iterator[Any]:
-    """The estimator, and all that it wraps: steps, the best of a search, calibrated copies."""
-    yield estimator
-    if isinstance(estimator, list | tuple):
-        inner = estimator
-    else:
-        names = ("steps", "transformer_list", "best_estimator_", "calibrated_classifiers_")
-        inner = [getattr(estimator, name, None) for name in (*names, "estimators_", "estimator")]
-    for part in inner:
-        if part is not None:
-            yield from _fitted_parts(part)
-
-
-class RenamedClassifier:
+class RenamedClassifier(Wrapper):
     """Another classifier, with new names for its labels."""
 
     def __init__(self, model: Classifier, labels: tuple[str, ...]) -> None:

@@ -1,17 +1,22 @@
 """What the rest of rpdmw needs from a model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 Probabilities = NDArray[np.float32]
+Margins = Callable[[Probabilities], NDArray[Any]]  # each row's way to another answer, in log odds
 
 
 @runtime_checkable
 class Classifier(Protocol):
-    """A text classifier that is safe across threads and can be pickled."""
+    """A text classifier that is safe across threads and can be pickled.
+
+    It may also have `multi_label = True`, if its scores are independent; `thresholds`, if it
+    decides by some of its own; and `max_tokens`, if it reads only so much at once.
+    """
 
     labels: tuple[str, ...]
 
@@ -27,6 +32,24 @@ class Classifier(Protocol):
 
         A mapping also gives each word's share of the words that the model was trained on.
         """
+
+
+def is_multi_label(model: Classifier) -> bool:
+    return bool(getattr(model, "multi_label", False))
+
+
+def with_margins(model: Classifier, margins: Margins) -> Classifier:
+    """Tell a model that rounds which of its answers are close calls."""
+    return model.with_margins(margins) if hasattr(model, "with_margins") else model
+
+
+def log_odds(scores: NDArray[Any]) -> NDArray[np.float64]:
+    bounded = np.clip(scores.astype(np.float64), 1e-30, 1 - 1e-9)
+    return np.log(bounded) - np.log1p(-bounded)
+
+
+def sigmoid(logits: NDArray[Any]) -> Probabilities:
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float64))).astype(np.float32)
 
 
 def softmax(logits: NDArray[Any]) -> Probabilities:

@@ -20,16 +20,19 @@ LONGEST_WINDOW = 8192  # attention's memory grows with the square of this
 
 
 def config_labels(config: Mapping[str, Any]) -> tuple[str, ...]:
-    """The labels of a model that gives each text exactly one. Others are refused."""
+    """The labels of a sequence classifier. Other models are refused."""
     architectures = config.get("architectures") or []
     if architectures and not any("SequenceClassification" in name for name in architectures):
         raise Error(f"The model is a {architectures[0]}, not a sequence classifier.")
     count = config.get("num_labels", 2)
     names = config.get("id2label") or {index: f"LABEL_{index}" for index in range(count)}
-    problem = config.get("problem_type") or "single_label_classification"
-    if len(names) < 2 or problem != "single_label_classification":
-        raise Error("rpdmw defends single-label classifiers, not regression or multi-label models.")
+    if len(names) < 2 or config.get("problem_type") == "regression":
+        raise Error("rpdmw defends classifiers with two or more labels, not regression models.")
     return checked_labels([names[index] for index in sorted(names, key=int)])
+
+
+def has_independent_labels(config: Mapping[str, Any]) -> bool:
+    return config.get("problem_type") == "multi_label_classification"
 
 
 def first_position(config: Mapping[str, Any]) -> int:
@@ -76,6 +79,7 @@ def _from_torch(model: Any, tokenizer: Any) -> TransformerClassifier:
         ),
         run=partial(_torch_logits, model),
         reopen=partial(_from_torch, model, tokenizer),
+        multi_label=has_independent_labels(config),
     )
 
 

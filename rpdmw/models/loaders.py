@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from rpdmw.hooks import BUILT_IN, Register, Registered, Registry, call_plugin, hookimpl
-from rpdmw.models.adapters import FunctionClassifier
+from rpdmw.models.adapters import FunctionClassifier, Wrapper
 from rpdmw.models.classifier import Classifier, Probabilities
 
 PREFIX = re.compile(r"\w[\w.-]+:")  # two letters at least, unlike a Windows drive
@@ -21,10 +21,11 @@ class ModelRequest:
     labels: tuple[str, ...] | None
     device: str
     precision: str
+    multi_label: bool = False
 
 
 @dataclass(frozen=True)
-class PluginClassifier:
+class PluginClassifier(Wrapper):
     """A plugin's model, whose answers are checked and whose failures name the plugin."""
 
     entry: Registered
@@ -32,7 +33,8 @@ class PluginClassifier:
     labels: tuple[str, ...]
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
-        checked = FunctionClassifier(partial(self.model.probabilities, whole=whole), self.labels)
+        scores = partial(self.model.probabilities, whole=whole)
+        checked = FunctionClassifier(scores, self.labels, self.multi_label)
         return call_plugin(self.entry, checked.probabilities, texts)
 
     def vocabulary(self) -> frozenset[str]:
@@ -66,5 +68,7 @@ def load(request: ModelRequest, adapt: Callable[..., Classifier]) -> Any:
         return model
     if isinstance(model, str | os.PathLike):
         adapt = partial(adapt, device=request.device, precision=request.precision)
-    classifier = call_plugin(entry, partial(adapt, model, labels=request.labels))
+    classifier = call_plugin(
+        entry, partial(adapt, model, labels=request.labels, multi_label=request.multi_label)
+    )
     return PluginClassifier(replace(entry, value=None), classifier, tuple(classifier.labels))

@@ -32,7 +32,13 @@ def load(
 ) -> TransformerClassifier:
     tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
     windower = Windower(tokenizer, manifest.settings["max_tokens"])
-    classifier = partial(TransformerClassifier, manifest.labels, windower=windower, reopen=reopen)
+    classifier = partial(
+        TransformerClassifier,
+        manifest.labels,
+        windower=windower,
+        reopen=reopen,
+        multi_label=bool(manifest.settings.get("multi_label")),
+    )
 
     if manifest.kind == "generic":
         if precision not in ("auto", "fp32"):

@@ -41,7 +41,7 @@ class Windower:
     """Keeps whole each text that fits `max_tokens`, and cuts others into overlapping windows."""
 
     def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
-        self._tokenizer = tokenizer
+        self._tokenizer, self.max_tokens = tokenizer, max_tokens
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self._encode: Callable[[Texts], list[Ids]] = self._encode_any

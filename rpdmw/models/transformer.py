@@ -1,7 +1,7 @@
 """A transformer as a classifier: windows in, pooled probabilities out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rpdmw._fast.text import Texts
 from rpdmw.errors import Error
-from rpdmw.models.classifier import Probabilities, softmax
+from rpdmw.models.classifier import Margins, Probabilities, sigmoid, softmax
 from rpdmw.models.tokenizer import Ids, Windower
 from rpdmw.stages import stage
 
@@ -33,13 +33,22 @@ class TransformerClassifier:
     # Sessions cannot be pickled, so a pickle holds the call that opens the model again.
     reopen: Callable[[], "TransformerClassifier"] = field(repr=False)
     run_exactly: Runner | None = field(default=None, repr=False)
+    multi_label: bool = False
+    margins: Margins | None = field(default=None, repr=False)
+
+    @property
+    def max_tokens(self) -> int:
+        return self.windower.max_tokens
+
+    def with_margins(self, margins: Margins | None) -> "TransformerClassifier":
+        return replace(self, margins=margins)
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         packed = texts if isinstance(texts, Texts) else Texts(texts)
         result = np.empty((len(packed), len(self.labels)), np.float32)
         if len(packed):
             for first, shard in packed.shards(1 + packed.nbytes // SHARD_BYTES):
-                result[first : first + len(shard)] = softmax(self._logits(shard, whole))
+                result[first : first + len(shard)] = self._scores(self._logits(shard, whole))
         if not np.isfinite(result).all():
             raise Error(f'The model gave a NaN or an infinity in {self.precision}. Try "fp32".')
         return result
@@ -48,31 +57,42 @@ class TransformerClassifier:
         return self.windower.whole_words
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.reopen, ()
+        return self.reopen, (), {"margins": self.margins}
 
     def _logits(self, texts: Texts, whole: bool) -> Logits:
         with stage("encode"):
             windows, bounds = self.windower.windows(texts, whole)
-        logits = _centred(self.run(windows))
+        logits = self._comparable(self.run(windows))
         pooled = pool(logits, bounds)
         if self.run_exactly:
-            ranked = np.sort(pooled, axis=1)
             close = np.where(np.diff(bounds) > 1, CLOSE_CALL_OF_WINDOWS, CLOSE_CALL)
             deciding = [
                 bounds[text] + window
-                for text in np.flatnonzero(ranked[:, -1] - ranked[:, -2] < close)
+                for text in np.flatnonzero(self._margins(pooled) < close)
                 for window in set(logits[bounds[text] : bounds[text + 1]].argmax(axis=0))
             ]
             if deciding:
-                logits[deciding] = _centred(self.run_exactly([windows[i] for i in deciding]))
+                exact = self.run_exactly([windows[i] for i in deciding])
+                logits[deciding] = self._comparable(exact)
                 pooled = pool(logits, bounds)
         return pooled
+
+    def _scores(self, logits: Logits) -> Probabilities:
+        return sigmoid(logits) if self.multi_label else softmax(logits)
+
+    def _margins(self, logits: Logits) -> NDArray[Any]:
+        if self.margins:
+            return self.margins(self._scores(logits))
+        if self.multi_label:
+            return np.abs(logits).min(axis=1)
+        ranked = np.sort(logits, axis=1)
+        return ranked[:, -1] - ranked[:, -2]
+
+    def _comparable(self, logits: Logits) -> Logits:
+        """A softmax ignores a shift of all logits, which pooling would not."""
+        return logits if self.multi_label else logits - logits.mean(axis=1, keepdims=True)
 
 
 def pool(logits: Logits, bounds: NDArray[np.intp]) -> Logits:
     """Each label's strongest evidence in any window. A mean would let padding outvote content."""
     return np.maximum.reduceat(logits, bounds[:-1], axis=0)
-
-
-def _centred(logits: Logits) -> Logits:
-    return logits - logits.mean(axis=1, keepdims=True)

@@ -96,6 +96,14 @@ class Language:
     def has_own_synonyms(self) -> bool:
         return self._synonym_lines is not None
 
+    def with_user_words(self, words: Mapping[str, float]) -> "Language":
+        """This language itself, with its built tables, if it has those words already."""
+        if words.items() <= self.user_words.items():
+            return self
+        other = copy.copy(self)
+        other.user_words = self.user_words | dict(words)
+        return other
+
     def with_model_words(self, words: Iterable[str]) -> "Language":
         """`words` may map each word to its share of the model's training words."""
         other = copy.copy(self)  # through __getstate__, so without the built tables
@@ -122,3 +130,12 @@ class Language:
 
     def __getstate__(self) -> dict[str, object]:
         return {k: v for k, v in vars(self).items() if k not in ("speller", "synonyms")}
+
+
+def as_language(
+    language: str | Language | None, dictionary: Dictionary | None, synonyms: Synonyms | None = None
+) -> Language:
+    """A defence passes one `Language` to all its parts, so that they share its tables."""
+    if isinstance(language, Language):
+        return language
+    return Language(dictionary, synonyms, language=language)

@@ -19,7 +19,7 @@ from rpdmw.limits import (
     checked_texts,
 )
 from rpdmw.perturb import perturbations as built_ins
-from rpdmw.perturb.language import Language
+from rpdmw.perturb.language import Language, as_language
 from rpdmw.perturb.protection import Protected, Protection
 from rpdmw.perturb.secret import Seed, make_secret
 from rpdmw.perturb.word_files import Dictionary, Synonyms, declared_words
@@ -49,16 +49,16 @@ class Perturber:
         protect: Protected = (),
         dictionary: Dictionary | None = None,
         synonyms: Synonyms | None = None,
-        language: str | None = None,
+        language: str | Language | None = None,
     ) -> None:
         self._perturbations = listed(perturbations)
         self._compiled: list[Editor] = []  # a list, so that reseeded copies share it while empty
         self.secret = make_secret(seed)
-        self.language = Language(dictionary, synonyms, language=language)
         entries = self._entries()
         if not entries:
             raise Error("Name at least one perturbation, such as 'drop'.")
-        self.language.user_words |= declared_words(entries)
+        known = as_language(language, dictionary, synonyms)
+        self.language = known.with_user_words(declared_words(entries))
         self.weights = _checked_weights(weights, [entry.name for entry in entries])
         self.protection = Protection(protect, *(getattr(e.value, "protect", ()) for e in entries))
 

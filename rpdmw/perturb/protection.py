@@ -35,9 +35,9 @@ class Protection:
     """A string is a whole word or phrase in any case; a compiled pattern matches as it is."""
 
     def __init__(self, *groups: Protected) -> None:
-        self.terms = terms = [term for group in groups for term in listed(group)]
+        terms = [term for group in groups for term in listed(group)]
         phrases = [term for term in terms if isinstance(term, str)]
-        self.patterns = [term for term in terms if not isinstance(term, str)]
+        self.patterns = list({id(t): t for t in terms if not isinstance(t, str)}.values())
         for pattern in self.patterns:
             if not isinstance(getattr(pattern, "pattern", None), str):
                 raise Error(f"protect takes strings and compiled patterns, not {pattern!r}.")

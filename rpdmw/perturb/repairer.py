@@ -1,6 +1,5 @@
 """`repair`: undoes disguises and typos, the same way every time."""
 
-import copy
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
@@ -11,7 +10,7 @@ from typing import Any
 from rpdmw.hooks import Registry, listed
 from rpdmw.limits import checked_texts
 from rpdmw.perturb import repairs as built_ins
-from rpdmw.perturb.language import Language
+from rpdmw.perturb.language import Language, as_language
 from rpdmw.perturb.protection import Protected, Protection
 from rpdmw.perturb.repairs.step import Step, Suspect, compile_step
 from rpdmw.perturb.word_files import Dictionary, declared_words
@@ -34,23 +33,17 @@ class Repairer:
         dictionary: Dictionary | None = None,
         protect: Protected = (),
         bold: bool = False,
-        language: str | None = None,
+        language: str | Language | None = None,
     ) -> None:
         self._names = listed(steps)
         self.bold = bold
         words = vocabulary.keys() if isinstance(vocabulary, Mapping) else vocabulary
-        self.language = Language(dictionary, language=language).with_model_words(
-            checked_texts(words)
-        )
         entries = self._entries()
-        self.language.user_words |= declared_words(entries)
+        self.language = as_language(language, dictionary).with_user_words(declared_words(entries))
+        if model_words := checked_texts(words):
+            self.language = self.language.with_model_words(model_words)
         declared = (getattr(entry.value, "protect", ()) for entry in entries)
         self.protection = Protection(protect, *declared)
-
-    def adapted(self, language: Language, bold: bool) -> "Repairer":
-        other = copy.copy(self)
-        other.language, other.bold = language, bold
-        return other
 
     def _entries(self) -> list[Any]:
         registry = Registry("repairs", built_ins)

@@ -45,7 +45,7 @@ def printed(capsys, *arguments):
 
 
 def test_the_keys_are_the_arguments_of_a_defense():
-    assert KEYS.keys() - {"protect_patterns"} == inspect.signature(rpdmw.Defense).parameters.keys()
+    assert KEYS.keys() - {"protect_patterns"} == inspect.signature(rpdmw.Settings).parameters.keys()
 
 
 def test_python_the_command_line_and_the_server_read_the_same_defense(config, capsys):

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from rpdmw.errors import Error
 from rpdmw.models import folder as folders
 from rpdmw.models.export import checkpoint, encoder, fused, generic
-from rpdmw.models.huggingface import config_labels
+from rpdmw.models.huggingface import config_labels, has_independent_labels
 
 
 def export_source(source: str | Path, output: Path, force: bool = False) -> None:
@@ -31,6 +31,7 @@ def export_source(source: str | Path, output: Path, force: bool = False) -> None
         tqdm(desc=title, total=exporter.STEPS + 1, unit="step", file=sys.stderr) as progress,
     ):
         settings = exporter.export(origin, weights, config, draft, progress.update)
+        settings["multi_label"] = has_independent_labels(config)
         folders.write_manifest(draft, kind, labels, settings)
         progress.update()
 

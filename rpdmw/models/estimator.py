@@ -1,0 +1,91 @@
+"""A fitted scikit-learn pipeline as a classifier."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from rpdmw.errors import Error
+from rpdmw.models.adapters import FunctionClassifier, checked_labels
+from rpdmw.models.classifier import sigmoid, softmax
+
+
+class EstimatorClassifier(FunctionClassifier):
+    """A fitted scikit-learn pipeline that starts from raw texts."""
+
+    def __init__(self, estimator: Any) -> None:
+        if not hasattr(estimator, "classes_"):
+            raise Error(f"The {type(estimator).__name__} is not a fitted classifier. Fit it first.")
+        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
+            raise Error("The estimator has neither predict_proba nor decision_function.")
+        self.estimator = estimator
+        last = _last_step(estimator)
+        is_multi_label = bool(getattr(last, "multilabel_", False))
+        super().__init__(self._scores, checked_labels(estimator.classes_), is_multi_label)
+        self._by_margin = not hasattr(estimator, "predict_proba")
+        self.thresholds: dict[str, float] = {}
+        if hasattr(last, "response_method"):
+            self._keep_threshold(last)
+
+    def _keep_threshold(self, classifier: Any) -> None:
+        """That of a `FixedThresholdClassifier` or a `TunedThresholdClassifierCV`."""
+        self._by_margin |= classifier.response_method == "decision_function"
+        if hasattr(classifier, "best_threshold_"):
+            # scikit-learn keeps the positive label of a tuned threshold nowhere else.
+            cut, positive = classifier.best_threshold_, classifier._curve_scorer._get_pos_label()
+        else:
+            cut, positive = classifier.threshold, classifier.pos_label
+        cut = 0.5 if cut == "auto" else sigmoid(np.array(cut)) if self._by_margin else cut
+        at = 1 if positive is None else list(classifier.classes_).index(positive)
+        self.thresholds = {self.labels[at]: float(cut), self.labels[1 - at]: 1 - float(cut)}
+
+    def vocabulary(self) -> Collection[str]:
+        shares: dict[str, float] = {}
+        for part in _fitted_parts(self.estimator):
+            if getattr(part, "analyzer", None) == "word" and hasattr(part, "vocabulary_"):
+                words = {
+                    term.lower(): at for term, at in part.vocabulary_.items() if term.isalpha()
+                }
+                # exp(-idf) is proportional to the number of training texts with the word.
+                spread = np.exp(-getattr(part, "idf_", np.full(len(part.vocabulary_), np.inf)))
+                spread = spread[list(words.values())]
+                shares |= zip(words, (spread / (spread.sum() or 1)).tolist(), strict=True)
+        return shares
+
+    def _scores(self, texts: list[str]) -> Any:
+        try:
+            if not self._by_margin:
+                return self.estimator.predict_proba(texts)
+            margins = self.estimator.decision_function(texts)
+        except ValueError as error:
+            raise Error(
+                f"The estimator could not read a list of texts ({str(error)[:200]}). "
+                "Pass a pipeline that starts with a vectorizer."
+            ) from error
+        if margins.ndim == 1:
+            return sigmoid(np.stack([-margins, margins], axis=1))
+        return sigmoid(margins) if self.multi_label else softmax(margins)
+
+
+def _last_step(estimator: Any) -> Any:
+    """The classifier that decides, inside any pipelines, searches and frozen estimators."""
+    if type(estimator).__name__ == "FrozenEstimator":
+        return _last_step(estimator.estimator)
+    if hasattr(estimator, "steps"):
+        return _last_step(estimator.steps[-1][1])
+    best = getattr(estimator, "best_estimator_", None)
+    return estimator if best is None else _last_step(best)
+
+
+def _fitted_parts(estimator: Any) -> Iterator[Any]:
+    """The estimator, and all that it wraps: steps, the best of a search, calibrated copies."""
+    yield estimator
+    if isinstance(estimator, list | tuple):
+        inner = estimator
+    else:
+        names = ("steps", "transformer_list", "best_estimator_", "calibrated_classifiers_")
+        inner = [getattr(estimator, name, None) for name in (*names, "estimators_", "estimator")]
+        inner.append(getattr(estimator, "estimator_", None))
+    for part in inner:
+        if part is not None:
+            yield from _fitted_parts(part)
