@@ -13,6 +13,7 @@ from rpdmw.errors import Error, unknown
 
 GROUP = "rpdmw"
 BUILT_IN = "built-in"
+OWN_CODE = "your code"
 NAME = re.compile(r"\w[\w.-]*")
 hookimpl = pluggy.HookimplMarker(GROUP)
 _hookspec = pluggy.HookspecMarker(GROUP)
@@ -74,7 +75,7 @@ def as_entry(value: object) -> Registered:
         return value
     ours = callable(value) and type(value).__module__.startswith(f"{GROUP}.")  # Rpd(k=3)
     name = getattr(value, "__name__", type(value).__name__.lower())
-    return Registered(name, value, BUILT_IN if ours else "your code")
+    return Registered(name, value, BUILT_IN if ours else OWN_CODE)
 
 
 def describe(error: BaseException) -> str:

@@ -12,7 +12,7 @@ from rpdmw.defense import methods
 from rpdmw.defense.defense import Defense
 from rpdmw.defense.settings import NUMBER, TOML_TYPES, Settings
 from rpdmw.errors import Error, unknown
-from rpdmw.hooks import Registered, Registry, call_plugin, listed
+from rpdmw.hooks import OWN_CODE, Registered, Registry, call_plugin, listed
 from rpdmw.models.cache import ALIASES
 
 KEYS = TOML_TYPES | {"protect_patterns": (list, str)}
@@ -61,7 +61,9 @@ def _settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         path = _beside(folder, model)
         if model[0] in ".~" or (":" not in model and path.is_dir()):
             settings["model"] = str(path)
-    Settings(**settings).entries()
+    for entry in Settings(**settings).entries():
+        if entry.plugin == OWN_CODE:  # a file can only name them
+            raise Error(f"{entry.value!r} is no name. Choose from `rpdmw plugins`.")
     return settings
 
 

@@ -125,8 +125,8 @@ else:
     ("changes", "cause"),
     [
         ({"architectures": ["BertForMaskedLM"]}, "BertForMaskedLM, not a sequence classifier"),
-        ({"problem_type": "multi_label_classification"}, "single-label"),
-        ({"id2label": {"0": "score"}}, "single-label"),
+        ({"problem_type": "regression"}, "not regression"),
+        ({"id2label": {"0": "score"}}, "not regression"),
         ({"id2label": {"0": "a", "1": "b"}}, "3 outputs"),
         ({"num_hidden_layers": 4}, "lacks 'bert.encoder.layer.3"),
     ],

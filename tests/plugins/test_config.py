@@ -119,7 +119,7 @@ def test_every_command_with_a_model_takes_it(command, capsys):
         (b'[method]\nname = "rpd"\nk = -1', "k must be"),
         (b'[method]\nname = "none"\nk = 1', "has no settings"),
         (b"seed = true", "seed must be a whole number or a string"),
-        (b"perturbations = [1]", "Unknown perturbation 1"),
+        (b"perturbations = [1]", "1 is no name"),
         (b'protect_patterns = ["("]', "no regular expression"),
         (b"method = rpd", "not valid TOML.*line 1"),
         (b"\xff\xfe", "not UTF-8"),
