@@ -1,19 +1,24 @@
 """Runs a fused graph on a GPU."""
 
-from concurrent.futures import ThreadPoolExecutor
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession, OrtValue, RunOptions
 
+from rpdmw.cancellation import check_cancelled
+from rpdmw.models import gpu
 from rpdmw.models.runners import chunks, pack
-from rpdmw.models.session import cuda_index, cuda_session
+from rpdmw.models.session import cuda_session
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
 
 LAUNCH_TOKENS = 32_768
 # Attention sizes its workspace by texts x longest text, so that is capped too.
 LAUNCH_AREA = 4 * LAUNCH_TOKENS
+# Where no fused kernel fits, as in fp32, it also holds texts x longest x longest scores a head.
+LAUNCH_SCORES = {"fp16": 1 << 24, "fp32": 1 << 22}
 # Small calls are bound by kernel launches, so each of these shapes is captured once and replayed.
 BUCKET_TOKENS = (32, 64, 128, 256, 512, 1024, 2048)
 BUCKET_TEXTS = (2, 8, 32)
@@ -24,32 +29,57 @@ Feed = dict[str, Ids]
 
 
 def open_runner(graph: Path, device: str, labels: int) -> "CudaRunner | None":
-    session = cuda_session(graph, device, capture=True)
-    return CudaRunner(session, "cuda", cuda_index(device), labels) if session else None
+    """Captures now, so that no later CUDA call of the program can meet a capture in progress."""
+    place, precision = ("cuda", gpu.cuda_index(device)), graph.stem.rpartition("-")[2]
+    if not (session := cuda_session(graph, device, capture=True)):
+        return None
+    runner = CudaRunner(session, *place, labels, precision)
+    try:
+        runner.capture_all()
+        return runner
+    except Exception:  # such as by another library's thread; the session is then of no more use
+        del runner, session
+    plain = cuda_session(graph, device)
+    return plain and CudaRunner(plain, *place, labels, precision, replays=False)
 
 
 class CudaRunner:
     def __init__(
-        self, session: InferenceSession, device_type: str, device_index: int, labels: int
+        self,
+        session: InferenceSession,
+        device_type: str,
+        device_index: int,
+        labels: int,
+        precision: str = "fp16",
+        *,
+        replays: bool = True,
     ) -> None:
         self._labels = labels
         self._session = session
         self._place = (device_type, device_index)
+        self._scores = LAUNCH_SCORES[precision]
+        self._shapes = list(bucket_shapes(self._scores)) if replays else []
         self._replays: dict[tuple[int, int], Replay] = {}
-        # ONNX Runtime keeps captured graphs by thread, and their buffers serve one call at a time.
-        self._gpu = ThreadPoolExecutor(1, "rpdmw-cuda")
 
     def __call__(self, windows: list[Ids]) -> Logits:
-        if shape := bucket(windows):
-            replay = self._gpu.submit(self._replay, filled_feed(windows, *shape))
-            return replay.result()[: len(windows)]
+        if (shape := bucket(windows)) and shape in self._shapes:
+            return gpu.submit(self._replay, filled_feed(windows, *shape)).result()[: len(windows)]
         order = sorted(range(len(windows)), key=lambda position: len(windows[position]))
-        # Each launch is packed here while the one before it runs.
-        pending = [
-            self._gpu.submit(self._session.run, None, feed(part), _run_options(UNCAPTURED))
-            for part in launches([windows[position] for position in order])
-        ]
+        pending = []
+        for part in launches([windows[position] for position in order], self._scores):
+            # Each launch is packed here while the one before it runs.
+            pending.append(
+                gpu.submit(self._session.run, None, feed(part), _run_options(UNCAPTURED))
+            )
+            if len(pending) > 1:
+                pending[-2].result()
+            check_cancelled()
         return np.concatenate([launch.result()[0] for launch in pending])[np.argsort(order)]
+
+    def capture_all(self) -> None:
+        """ONNX Runtime repeats a shape's first run until it has captured it."""
+        for shape in self._shapes:
+            gpu.submit(self._replay, filled_feed([], *shape)).result()
 
     def _replay(self, inputs: Feed) -> Logits:
         shape = (len(inputs["ids"]), len(inputs["firsts"]))
@@ -90,13 +120,21 @@ class Replay:
         return self._logits.numpy().copy()
 
 
-def launches(windows: list[Ids]) -> list[list[Ids]]:
+def launches(windows: list[Ids], scores: int) -> list[list[Ids]]:
     """Runs of `windows`, which are sorted by length, each small enough for one launch."""
     result = []
     for part in chunks(windows, LAUNCH_TOKENS):
-        most = max(1, LAUNCH_AREA // len(part[-1]))
+        most = max(1, min(LAUNCH_AREA // len(part[-1]), scores // len(part[-1]) ** 2))
         result += [part[start : start + most] for start in range(0, len(part), most)]
     return result
+
+
+def bucket_shapes(scores: int) -> Iterator[tuple[int, int]]:
+    """The counts of tokens and of texts that fillers can make, within a cap on the scores."""
+    for texts, tokens in itertools.product(BUCKET_TEXTS, BUCKET_TOKENS):
+        longest = min(tokens, BUCKET_LONGEST)
+        if tokens <= texts * longest and texts * longest**2 <= scores:
+            yield tokens, texts
 
 
 def bucket(windows: list[Ids]) -> tuple[int, int] | None:

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from onnxruntime import InferenceSession
 
 from rpdmw._fast.threads import team, usable_cores
 from rpdmw.batches import batched
 from rpdmw.cancellation import check_cancelled
-from rpdmw.models.session import cpu_session
+from rpdmw.models.session import Session, cpu_session
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
 
@@ -38,7 +37,7 @@ class PackedRunner:
 class OneByOneRunner:
     """Runs a generic export, which takes one unpadded window at a time."""
 
-    def __init__(self, session: InferenceSession) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
 
     def __call__(self, windows: list[Ids]) -> Logits:
@@ -67,5 +66,5 @@ def pack(windows: list[Ids]) -> dict[str, Ids]:
     return {"ids": np.concatenate(windows), "positions": positions, "bounds": bounds}
 
 
-def _run(session: InferenceSession, windows: list[Ids]) -> Logits:
+def _run(session: Session, windows: list[Ids]) -> Logits:
     return session.run(None, pack(windows))[0]

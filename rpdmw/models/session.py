@@ -1,72 +1,134 @@
-"""ONNX Runtime sessions, and the device that they run on."""
+"""ONNX Runtime sessions, on the CPU or a GPU."""
 
-import sys
-from contextlib import redirect_stdout
+import ctypes
+import os
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
+from onnxruntime import InferenceSession
 
 from rpdmw._fast.threads import usable_cores
 from rpdmw.errors import Error
+from rpdmw.models import gpu
+from rpdmw.models.gpu import CUDA as CUDA
+from rpdmw.models.gpu import wants_cuda as wants_cuda
 
-CUDA = "CUDAExecutionProvider"
-_CUDA_ADVICE = (
-    'It needs an NVIDIA GPU and the "gpu" extra (see docs/models.md). Use device="cpu" without.'
-)
-
-
-def wants_cuda(device: str) -> bool:
-    """Whether to try CUDA. A request for it that this ONNX Runtime cannot meet is an error."""
-    available = CUDA in onnxruntime.get_available_providers()
-    if device.startswith("cuda") and not available:
-        raise Error(f"CUDA was asked for, but this ONNX Runtime has none. {_CUDA_ADVICE}")
-    return available and device != "cpu"
+_OPEN: weakref.WeakSet[InferenceSession] = weakref.WeakSet()
 
 
-def open_session(graph: Path, device: str = "cpu") -> onnxruntime.InferenceSession:
+def _never_close_inherited() -> None:
+    """Closing a session waits for its threads, which a forked child does not have."""
+    for session in _OPEN:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+    _OPEN.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_close_inherited)
+
+
+class CpuSession:
+    """A forked child opens it again to have threads, unless the graph's file has changed."""
+
+    def __init__(self, graph: Path, start: Callable[[], InferenceSession], threads: int) -> None:
+        self._graph, self._start, self._threads = graph, start, threads
+        self._stamp = _stamp(graph)
+        self._session, self._owner = start(), os.getpid()
+
+    def run(self, outputs: list[str] | None, feed: dict[str, Any]) -> list[Any]:
+        if self._threads > 1 and self._owner != os.getpid():
+            self._owner = os.getpid()
+            with suppress(OSError):
+                if _stamp(self._graph) == self._stamp:
+                    self._session = self._start()
+        return self._session.run(outputs, feed)
+
+    def get_providers(self) -> list[str]:
+        return self._session.get_providers()
+
+
+class GpuSession:
+    """Runs a session from `cuda_session` on the GPU's thread."""
+
+    def __init__(self, session: InferenceSession) -> None:
+        self._session = session
+
+    def run(self, outputs: list[str] | None, feed: dict[str, Any]) -> list[Any]:
+        return gpu.submit(self._session.run, outputs, feed).result()
+
+    def get_providers(self) -> list[str]:
+        return self._session.get_providers()
+
+
+Session = CpuSession | GpuSession
+
+
+def open_session(graph: Path, device: str = "cpu") -> Session:
     """A session for a graph that suits either device. Only "auto" may settle for the CPU."""
-    return cuda_session(graph, device) or cpu_session(graph)
+    session = cuda_session(graph, device)
+    return GpuSession(session) if session else cpu_session(graph)
 
 
-def cpu_session(
-    graph: Path, *, threads: int | None = None, prepack: bool = True
-) -> onnxruntime.InferenceSession:
+def cpu_session(graph: Path, *, threads: int | None = None, prepack: bool = True) -> CpuSession:
     """Without `prepack` the weights stay on disk until used, and products run slower."""
-    options = _options(threads or usable_cores())
-    options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
-    try:
+    count = threads or usable_cores()
+
+    def start() -> InferenceSession:
+        options = _options(count)
+        options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
         # On a CPU, the fused SkipLayerNormalization is several times slower than its two parts.
-        return onnxruntime.InferenceSession(
-            graph, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-        )
+        unwanted = ["SkipLayerNormFusion"]
+        return _start(graph, options, "CPUExecutionProvider", disabled_optimizers=unwanted)
+
+    try:
+        return CpuSession(graph, start, count)
     except Exception as error:  # ONNX Runtime's exceptions share no other base
         raise Error(f"Cannot load the graph {graph}: {error}") from error
 
 
-def cuda_session(
-    graph: Path, device: str, *, capture: bool = False
-) -> onnxruntime.InferenceSession | None:
-    """A session on the GPU, or None if `device` allows the CPU and no GPU works."""
+def cuda_session(graph: Path, device: str, *, capture: bool = False) -> InferenceSession | None:
+    """A session for `gpu.submit`, or None if `device` allows the CPU and no GPU works."""
     if not wants_cuda(device):
         return None
-    with redirect_stdout(sys.stderr):  # it prints its complaints, and stdout may carry JSON
-        onnxruntime.preload_dlls()
-    provider = {"device_id": cuda_index(device), "enable_cuda_graph": int(capture)}
-    try:
-        session = onnxruntime.InferenceSession(
-            graph, _options(1), [(CUDA, provider)], enable_fallback=False
-        )
+    provider = {
+        "device_id": gpu.cuda_index(device),
+        "enable_cuda_graph": int(capture),
+        "use_tf32": 0,  # or fp32 products would keep only fp16's digits
+    }
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 27):
+        provider["enable_skip_layer_norm_strict_mode"] = 1  # or it overflows in fp16, to zeros
+
+    def start() -> InferenceSession:
+        gpu.check_libraries(device)
+        session = _start(graph, _options(1), (CUDA, provider), enable_fallback=False)
+        session.disable_fallback()  # older releases ignore the argument, and move to the CPU
         if CUDA not in session.get_providers():
-            raise RuntimeError("its libraries did not load")
+            raise Error(f"it did not take the graph {graph}")
+        return session
+
+    try:
+        return gpu.submit(start).result()
     except Exception as error:
-        if device == "auto":
-            return None
-        raise Error(f"CUDA did not start for {graph}: {error}. {_CUDA_ADVICE}") from error
+        gpu.give_up(device, str(error).rstrip("."))
+        return None
+
+
+def _start(graph: Path, options: Any, provider: Any, **extras: Any) -> InferenceSession:
+    # For Windows's own tracing, and for a program that imported ONNX Runtime before rpdmw.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
+        onnxruntime.disable_telemetry_events()
+    session = InferenceSession(graph, options, [provider], **extras)
+    _OPEN.add(session)
     return session
 
 
-def cuda_index(device: str) -> int:
-    return int(device.partition(":")[2] or 0)
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_ctime_ns
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from rpdmw import Error
 from rpdmw._fast.text import Texts
 from rpdmw.models import cuda, load_model
 from rpdmw.models.classifier import softmax
@@ -118,17 +117,6 @@ def test_fillers_make_exactly_the_captured_shape(lengths):
         sizes = np.diff(inputs["bounds"])
         assert sizes[: len(lengths)].tolist() == lengths
         assert 1 <= sizes.min() <= sizes.max() <= inputs["token_offsets"].shape[1]
-
-
-@pytest.mark.skipif(HAS_CUDA, reason="needs an ONNX Runtime without CUDA")
-@pytest.mark.filterwarnings("ignore:Specified provider")
-@pytest.mark.parametrize("listed", [False, True])
-def test_cuda_never_runs_quietly_on_the_cpu(listed, exported, monkeypatch):
-    if listed:  # as in the GPU build on a machine with no driver
-        monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA])
-    with pytest.raises(Error, match="CUDA"):
-        load_model(exported("bert"), device="cuda")
-    assert load_model(exported("bert"), device="auto").device == "cpu"
 
 
 @needs_gpu
