@@ -44,7 +44,7 @@ class PluginClassifier(Wrapper):
 def _remote(scheme: str, request: ModelRequest) -> Classifier:
     from rpdmw.models.remote import RemoteModel
 
-    return RemoteModel(f"{scheme}:{request.name}", request.labels)
+    return RemoteModel(f"{scheme}:{request.name}", request.labels, multi_label=request.multi_label)
 
 
 @hookimpl

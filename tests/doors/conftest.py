@@ -1,3 +1,4 @@
+import http.client
 import json
 import os
 import re
@@ -35,7 +36,12 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["inputs"]
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.clients.append(self.client_address)
+        self.reply(*(self.server.answer or self.answer)(request))
+
+    def answer(self, request):
+        texts = request["inputs"]
         self.server.seen.append((texts, dict(self.headers)))
         if any("hold" in text for text in texts):
             self.server.holding.set()
@@ -48,7 +54,10 @@ class Handler(BaseHTTPRequestHandler):
             [{"label": "positive", "score": positive}, {"label": "negative", "score": negative}]
             for negative, positive in keyword_model(texts)
         ]
-        body = json.dumps(self.server.reshape(answers)).encode()
+        return status, {"error": texts} if status == 400 else self.server.reshape(answers)
+
+    def reply(self, status, content):
+        body = json.dumps(content).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Location", "/elsewhere")
@@ -67,6 +76,7 @@ class Remote(ThreadingHTTPServer):
 
     def reset(self):
         self.seen, self.statuses, self.reshape = [], [], lambda answers: answers
+        self.answer, self.clients = None, []
         self.holding, self.release = threading.Event(), threading.Event()
 
     def handle_error(self, *_):
@@ -101,8 +111,10 @@ def make_defense():
 class Server:
     """`rpdmw serve` in a process of its own, on a free port."""
 
-    def __init__(self, model, *options, **environment):
+    def __init__(self, model, *options, most_files=None, **environment):
         command = [sys.executable, "-m", "rpdmw.cli", "serve", "--port=0", "--model", model]
+        if most_files:
+            command = ["sh", "-c", f'ulimit -n {most_files}; exec "$@"', "sh", *command]
         self.process = subprocess.Popen(
             [*command, *options], stderr=subprocess.PIPE, text=True, env=os.environ | environment
         )
@@ -122,6 +134,13 @@ class Server:
         }
         with urllib3.PoolManager(retries=False, timeout=60) as pool:
             return pool.request(method, self.url + path, body=data, headers=headers)
+
+    def send(self, *texts):
+        """A connection whose request is sent, and whose answer is not read."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        body = json.dumps({"texts": texts})
+        connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
+        return connection
 
     def later(self, *texts):
         return self.threads.submit(self.call, "/predict", {"texts": texts})

@@ -1,9 +1,10 @@
+import os
 import pickle
 
 import numpy as np
 import pytest
 
-from rpdmw import Error, RemoteModel
+from rpdmw import Defense, Error, RemoteModel
 
 LABELS = ("negative", "positive")
 TEXTS = ["great", "awful", "a fine day", "so dull", "wonderful"]
@@ -62,3 +63,90 @@ def test_a_timeout_is_an_error_that_shows_no_credential(remote):
     with pytest.raises(Error, match="timed out") as raised:
         RemoteModel(remote.url + "?token=hush", LABELS, timeout=0.2).probabilities(["hold"])
     assert "hush" not in str(raised.value)
+
+
+def logits_of(text):
+    return {"toxic": 4.0 if "idiot" in text else -6.0, "insult": len(text) / 10 - 8}
+
+
+def tei(request, limit=32):
+    """text-embeddings-inference's /predict, as its router reads and answers it."""
+
+    def scored(text):
+        logits = logits_of(text)
+        total = sum(map(np.exp, logits.values()))
+        scores = {
+            k: v if request.get("raw_scores") else np.exp(v) / total for k, v in logits.items()
+        }
+        return [{"label": k, "score": scores[k]} for k in sorted(scores, key=scores.get)[::-1]]
+
+    inputs = request["inputs"]
+    is_batch = isinstance(inputs[0], list)
+    if not is_batch and len(inputs) > 2:
+        return 422, "invalid length 3, expected a string, a pair of strings"
+    texts = ["".join(pair) for pair in (inputs if is_batch else [inputs])]
+    if len(texts) > limit:
+        return 422, {"error": f"batch size {len(texts)} > maximum allowed batch size {limit}"}
+    if "" in texts:
+        return 400, {"error": "`inputs` cannot be empty"}
+    if max(map(len, texts)) > 512:
+        return 413, {"error": "`inputs` must have less than 512 tokens"}
+    return 200, list(map(scored, texts)) if is_batch else scored(texts[0])
+
+
+@pytest.mark.parametrize("labels", [None, ["insult", "toxic"]])
+@pytest.mark.parametrize(("count", "limit"), [(1, 32), (2, 32), (3, 32), (70, 32), (9, 4)])
+def test_text_embeddings_inference(remote, labels, count, limit):
+    remote.answer = lambda request: tei(request, limit)
+    texts = [("you idiot" if row % 2 else "a fine day, " * 3) + "!" * row for row in range(count)]
+    expected = [1 / (1 + np.exp(z["insult"] - z["toxic"])) for z in map(logits_of, texts)]
+    model = RemoteModel(remote.url, labels)
+    assert model.probabilities(texts)[:, 1] == pytest.approx(expected, abs=1e-6)
+    assert not model.multi_label
+    assert RemoteModel(remote.url, labels).probabilities(["", "a"]).shape == (2, 2)
+
+
+def test_a_multi_label_model_behind_text_embeddings_inference_gets_no_softmax(remote):
+    remote.answer = tei
+    clean, rude = Defense(remote.url, "none", multi_label=True).predict(["a fine day", "you idiot"])
+    assert (list(clean.flagged), list(rude.flagged)) == ([], ["toxic"])
+    assert rude.score == pytest.approx(1 / (1 + np.exp(-4)))
+
+
+@pytest.mark.parametrize("scores", [[0.002, 0.0001], [0.9, 0.8]])
+def test_independent_scores_are_recognised(remote, scores):
+    answer = [{"label": label, "score": s} for label, s in zip("ab", scores, strict=True)]
+    remote.reshape = lambda answers: [answer] * len(answers)
+    model = RemoteModel(remote.url)
+    assert model.multi_label
+    assert model.probabilities(["a"])[0] == pytest.approx(scores)
+
+
+def test_scores_that_could_change_the_vote_are_not_invented(remote):
+    model = RemoteModel(remote.url, ["a", "b", "c"])
+    remote.reshape = lambda _: [{"label": "b", "score": 0.99}]
+    assert model.probabilities(["a"]).argmax() == 1
+    remote.reshape = lambda _: [{"label": "b", "score": 0.6}]
+    with pytest.raises(Error, match="scored 1 of 3 labels"):
+        model.probabilities(["a"])
+    remote.reshape = lambda _: [[{"label": "a", "score": 0.5}, {"label": "b", "score": 0.3}]]
+    with pytest.raises(Error, match="does not name all its labels"):
+        RemoteModel(remote.url)
+
+
+def test_an_error_keeps_the_servers_words_but_no_credential(remote):
+    remote.answer = tei
+    with pytest.raises(Error, match="less than 512 tokens"):
+        RemoteModel(remote.url).probabilities(["a", "b" * 600, "c"])
+    remote.answer = lambda _: (503, {"error": "hush-hush-key is out of credit"})
+    with pytest.raises(Error, match=r"status 503.*\[hidden\] is out of credit"):
+        RemoteModel(remote.url, retries=0, headers={"Authorization": "Bearer hush-hush-key"})
+
+
+def test_a_forked_worker_opens_its_own_connection(remote, monkeypatch):
+    model = RemoteModel(remote.url)
+    model.probabilities(["a"])
+    assert len(set(remote.clients)) == 1
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    model.probabilities(["a"])
+    assert len(set(remote.clients)) == 2
