@@ -127,6 +127,45 @@ def test_one_bad_request_costs_one_row(ask, server):
     assert "too long" in result.rejects[0]["reason"]
 
 
+def test_a_wrong_setting_ends_the_run_at_once(ask, server):
+    server.answer = lambda request: (400, {}, {"error": {"message": "no such model"}})
+    with pytest.raises(Error, match="no such model"):
+        ask(rows=50, concurrency=2)
+    assert len(server.seen) <= 4
+
+
+def refusal_of(name):
+    return 400, {}, {"error": {"message": f"Unsupported parameter: '{name}'"}}
+
+
+def test_a_reasoning_model(ask, server):
+    def answer(request):
+        for name in request.keys() & {"max_tokens", "temperature"}:
+            return refusal_of(name)
+        has_room = request["max_completion_tokens"] > 1000
+        return reworded(request) if has_room else completion("", "length")
+
+    server.answer = answer
+    assert [row["temperature"] for row in ask(rows=5, concurrency=1).rows] == [None] * 5
+    assert len(server.seen) == 7
+
+
+def test_a_server_that_knows_only_max_tokens(ask, server):
+    newer = "max_completion_tokens"
+    server.answer = lambda request: refusal_of(newer) if newer in request else reworded(request)
+    assert len(ask(rows=3, concurrency=1).rows) == 3
+    assert ["max_tokens" in request for request in server.seen] == [False, True, True, True]
+
+
+def test_a_cut_off_reply_is_asked_for_again(ask, server):
+    server.answer = lambda request: completion("We saw that", "length")
+    assert not ask().rows
+    first, second = (request["max_completion_tokens"] for request in server.seen)
+    assert second == 2 * first
+    server.answer = reworded
+    assert ask().rows
+
+
 def test_the_key_reaches_no_message_or_file(ask, server, tmp_path):
     for status in (400, 401):
         server.answer = lambda request, status=status: (status, {}, {"message": f"bad key {KEY}"})

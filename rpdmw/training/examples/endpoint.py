@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -19,12 +20,21 @@ from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.limits import checked_count
 
 FORMAT = 1
+CUT_OFF = "cut off"
+REASONING_TOKENS = 4096  # a reasoning model's thoughts count toward the reply's limit
+_OPTIONAL = ("max_completion_tokens", "temperature")
+_UNSUPPORTED = re.compile("unsupported|not support|unrecognized|unknown|not permitted", re.I)
 Request = dict[str, Any]
 
 
 class Reply(NamedTuple):
     text: str
     problem: str | None
+    own_temperature: bool = False  # the model refused ours
+
+
+class _Refused(Error):
+    """The server would not take one request, such as a text that is too long."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,9 @@ class Endpoint:
                     entry = json.loads(line)
                     if entry["format"] > FORMAT:
                         raise Error(f"{self.journal} is from a newer rpdmw. Upgrade rpdmw.")
-                    replies[entry["key"]] = Reply(entry["text"], entry["problem"])
-        return replies
+                    own = entry.get("own_temperature", False)
+                    replies[entry["key"]] = Reply(entry["text"], entry["problem"], own)
+        return {key: reply for key, reply in replies.items() if reply.problem != CUT_OFF}
 
     def unanswered(
         self, requests: Sequence[Request], replies: Mapping[str, Reply]
@@ -104,6 +115,8 @@ class _Conversation:
                 f"The key in {endpoint.api_key_env} has characters that no header can hold."
             )
         self.lock, self.stopped, self.next_start = threading.Lock(), threading.Event(), 0.0
+        self.refused_parameters: set[str] = set()
+        self.has_answered, self.reasoning_tokens = False, 0
         # A redirect, or a proxy that sees plain HTTP, would take the texts to an unnamed server.
         transport = self.openai.DefaultHttpxClient(
             follow_redirects=False,
@@ -142,39 +155,76 @@ class _Conversation:
         if self.stopped.is_set():
             return Reply("", "failed")
         try:
-            reply = self.ask(request)
-            with self.lock:
-                # The line break comes first, to close a line that a kill cut short.
-                entry = {"format": FORMAT, "key": key, **reply._asdict()}
-                self.journal.write(b"\n" + json.dumps(entry).encode())
-                self.journal.flush()
-            return reply
-        except self.openai.BadRequestError as error:  # such as one text that is too long
-            return Reply("", f"failed: {self.without_key(error)[:300]}")
+            reply = self.reply_to(request)
+            return reply if reply.problem == CUT_OFF else self.saved(key, reply)
+        except _Refused as error:
+            return Reply("", f"failed: {error}")
         except BaseException:
             self.stopped.set()
             raise
 
-    def ask(self, request: Request) -> Reply:
+    def saved(self, key: str, reply: Reply) -> Reply:
+        with self.lock:
+            # The line break comes first, to close a line that a kill cut short.
+            entry = {"format": FORMAT, "key": key, **reply._asdict()}
+            self.journal.write(b"\n" + json.dumps(entry).encode())
+            self.journal.flush()
+        return reply
+
+    def reply_to(self, request: Request) -> Reply:
         try:
-            choice = self.client.chat.completions.create(
-                model=self.endpoint.llm, **request
-            ).choices[0]
-            text, refused = choice.message.content or "", choice.message.refusal
-        except self.openai.BadRequestError:
+            reply = self.ask(request)
+        except _Refused:
+            self.check_settings(request)
             raise
+        if reply.problem == CUT_OFF:  # with the same limit and seed it would end the same way
+            return self.ask(request | {"max_tokens": 2 * request["max_tokens"]})
+        return reply
+
+    def check_settings(self, refused: Request) -> None:
+        """End the run now if the fault is not that of one text: a mere greeting fails too."""
+        if not self.has_answered:
+            greeting = [{"role": "user", "content": 'Text: "Hello."'}]
+            try:
+                self.ask(refused | {"messages": greeting, "max_tokens": 16})
+            except _Refused as error:
+                raise self.failure(str(error)) from None
+
+    def ask(self, request: Request) -> Reply:
+        parameters = self.parameters(request)
+        try:
+            completion = self.client.chat.completions.create(model=self.endpoint.llm, **parameters)
+            choice = completion.choices[0]
+            text, refused = choice.message.content or "", choice.message.refusal
+        except (self.openai.BadRequestError, self.openai.UnprocessableEntityError) as error:
+            if _UNSUPPORTED.search(str(error)):
+                self.refused_parameters |= {name for name in _OPTIONAL if name in str(error)}
+            if self.parameters(request).keys() != parameters.keys():
+                return self.ask(request)
+            raise _Refused(self.without_key(error)[:300]) from None
         except (self.openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as e:
             known = isinstance(e, self.openai.OpenAIError)
             cause = self.without_key(e)[:300] if known else "its reply is not a chat completion"
-            saved = " Run the same command again to resume." if self.endpoint.journal else ""
             # Without the cause attached, since a traceback would print it with the key.
-            raise Error(
-                f"The endpoint at {self.host} failed: {cause.rstrip('.')}.{saved}"
-            ) from None
-        problems = {"length": "cut off", "content_filter": "refusal"}
-        return Reply(
-            self.without_key(text), "refusal" if refused else problems.get(choice.finish_reason)
-        )
+            raise self.failure(cause) from None
+        self.has_answered = True
+        problems = {"length": CUT_OFF, "content_filter": "refusal"}
+        problem = "refusal" if refused else problems.get(choice.finish_reason)
+        details = getattr(completion.usage, "completion_tokens_details", None)
+        if getattr(details, "reasoning_tokens", 0) or (problem == CUT_OFF and not text):
+            self.reasoning_tokens = REASONING_TOKENS
+        return Reply(self.without_key(text), problem, "temperature" not in parameters)
+
+    def parameters(self, request: Request) -> Request:
+        """The request as this server takes it. Reasoning models refuse `max_tokens`."""
+        parameters = {name: request[name] for name in request.keys() - self.refused_parameters}
+        is_old = "max_completion_tokens" in self.refused_parameters
+        limit = parameters.pop("max_tokens") + self.reasoning_tokens
+        return parameters | {"max_tokens" if is_old else "max_completion_tokens": limit}
+
+    def failure(self, cause: str) -> Error:
+        saved = " Run the same command again to resume." if self.endpoint.journal else ""
+        return Error(f"The endpoint at {self.host} failed: {cause.rstrip('.')}.{saved}")
 
     def without_key(self, text: object) -> str:
         """Servers echo keys in their errors. A very short key is a placeholder, such as "x"."""

@@ -62,7 +62,8 @@ def _question(job: Job, setup: Setup, temperatures: Sequence[float]) -> Question
 
 def _draft(question: Question, reply: Reply, setup: Setup) -> Draft:
     job, request = question.job, question.request
-    details = {"prompt": question.prompt, "temperature": request["temperature"]}
+    temperature = None if reply.own_temperature else request["temperature"]
+    details = {"prompt": question.prompt, "temperature": temperature}
     text = PREAMBLE.sub("", reply.text.strip())
     if text.count('"') == 2 and text[0] == text[-1] == '"':
         text = text[1:-1]
