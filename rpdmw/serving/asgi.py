@@ -21,8 +21,12 @@ class Refusal(Exception):
         super().__init__(detail)
         self.status = status
 
-    async def __call__(self, scope: object, receive: Receive, send: Send) -> None:
-        body = json.dumps({"detail": str(self)}).encode()
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        content: dict[str, Any] = {"detail": str(self)}
+        if route_path(scope).startswith("/v1/"):  # where OpenAI's clients look for it
+            kind = "server_error" if self.status >= 500 else "invalid_request_error"
+            content["error"] = {"message": str(self), "type": kind, "param": None, "code": None}
+        body = json.dumps(content).encode()
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         if self.status == 503:
             headers.append((b"retry-after", b"1"))
@@ -30,6 +34,13 @@ class Refusal(Exception):
             headers.append((b"www-authenticate", b"Bearer"))
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+
+
+def route_path(scope: Scope) -> str:
+    """The path as the app's own routes spell it, without a proxy's or a mount's prefix."""
+    root = scope.get("root_path", "").rstrip("/")
+    path: str = scope["path"]
+    return (path.removeprefix(root) or "/") if f"{path}/".startswith(f"{root}/") else path
 
 
 def too_large(limit: int) -> Refusal:

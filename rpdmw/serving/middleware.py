@@ -1,12 +1,12 @@
 """ASGI middleware that repairs named JSON fields before an existing app reads them."""
 
-import asyncio
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
+from rpdmw.cancellation import in_thread
 from rpdmw.errors import Error
-from rpdmw.perturb import repair
 from rpdmw.serving.asgi import (
     MAX_BODY_BYTES,
     App,
@@ -16,15 +16,21 @@ from rpdmw.serving.asgi import (
     Scope,
     Send,
     replay,
+    route_path,
     too_large,
 )
+from rpdmw.serving.findings import Finding, Inspector
 
 _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|[{}]')
 _LEADING = b" \t\r\n\x00\xef\xbb\xbf\xfe\xff"  # space, and the byte-order marks of JSON's encodings
 _INLINE_BYTES = 4096  # below this, a repair is quicker than the hop to a thread
+# In OpenAI's and Anthropic's requests these hold a string, or an array of parts with a "text".
+_HOLDERS_OF_PARTS = ("content", "input", "system")
 
 
-def _strings_at(document: str, fields: Collection[tuple[str, ...]]) -> Iterator[re.Match[str]]:
+def _strings_at(
+    document: str, fields: Collection[tuple[str, ...]]
+) -> Iterator[tuple[str, re.Match[str]]]:
     """The string values of valid JSON whose keys spell one of `fields`. Arrays add no key."""
     keys: list[str] = []
     depth = max(map(len, fields))
@@ -38,13 +44,15 @@ def _strings_at(document: str, fields: Collection[tuple[str, ...]]) -> Iterator[
         elif token["colon"]:
             keys[-1] = json.loads(token["string"], strict=False)
         elif tuple(keys) in fields:
-            yield token
+            yield ".".join(keys), token
 
 
 class RepairMiddleware:
     """Repairs the strings under `fields`, such as "text" or "messages.content".
 
-    Every other byte reaches the app as it was sent. `paths` limits it to those request paths.
+    Every other byte reaches the app as it was sent. `paths` limits it to those routes.
+    `settings` are those of `Repairer`, and `config` names a TOML file that holds them. In
+    `request.state.rpdmw` the app finds a `Finding` for each string that changed or hid a text.
     """
 
     def __init__(
@@ -54,39 +62,55 @@ class RepairMiddleware:
         *,
         paths: Iterable[str] | None = None,
         max_body_bytes: int = MAX_BODY_BYTES,
+        **settings: Any,
     ) -> None:
         self._app = app
         self._fields = {tuple(field.split(".")) for field in _many(fields)}
         if not self._fields:
             raise Error("RepairMiddleware needs at least one field to repair.")
-        self._paths = None if paths is None else set(_many(paths))
+        self._fields |= {(*keys, "text") for keys in self._fields if keys[-1] in _HOLDERS_OF_PARTS}
+        self._paths = None if paths is None else [f"/{path.strip('/')}" for path in _many(paths)]
         self._limit = max_body_bytes
-        repair(["This first text loads the word tables."])
+        self._inspector = Inspector(**settings)
 
-    def _repaired(self, body: bytes) -> bytes:
+    def _covers(self, scope: Scope) -> bool:
+        """A path may be named with all of a proxy's or a mount's prefix, its end, or none of it."""
+        if self._paths is None:
+            return True
+        # FastAPI puts its own root_path in the scope only once the request is inside it.
+        root = getattr(self._app, "root_path", "") or scope.get("root_path", "")
+        route = f"/{route_path({'path': scope['path'], 'root_path': root}).strip('/')}"
+        whole = (root.rstrip("/") + route).rstrip("/")
+        return any(
+            path == route or (len(path) > len(route) and whole.endswith(path))
+            for path in self._paths
+        )
+
+    def _repaired(self, body: bytes) -> tuple[bytes, list[Finding]]:
         """Strings are replaced in place: parsing and dumping would rewrite numbers and keys."""
         encoding = json.detect_encoding(body)
         try:
             document = body.decode(encoding, "surrogatepass")
             json.loads(document, parse_int=len, strict=False)
         except ValueError:
-            return body
+            return body, []
         except RecursionError:
             raise Refusal(400, "The JSON is nested too deeply.") from None
-        tokens = list(_strings_at(document, self._fields))
-        texts = [json.loads(token[0], strict=False) for token in tokens]
+        strings = list(_strings_at(document, self._fields))
+        texts = [json.loads(token[0], strict=False) for _, token in strings]
         try:
-            repaired = repair(texts)
+            findings = self._inspector.findings([field for field, _ in strings], texts)
         except Error as error:
             raise Refusal(413, str(error)) from None
         pieces, done = [], 0
-        for token, before, after in zip(tokens, texts, repaired, strict=True):
-            if after != before:
-                pieces += [document[done : token.start()], json.dumps(after)]
+        for row, finding in findings.items():
+            if finding.changes:
+                token = strings[row][1]
+                pieces += [document[done : token.start()], json.dumps(finding.text)]
                 done = token.end()
-        if not pieces:
-            return body
-        return "".join([*pieces, document[done:]]).encode(encoding, "surrogatepass")
+        if pieces:
+            body = "".join([*pieces, document[done:]]).encode(encoding, "surrogatepass")
+        return body, list(findings.values())
 
     async def _read_ahead(self, receive: Receive) -> tuple[list[Message], bool]:
         """The messages read, and whether they are a whole body that starts as JSON does.
@@ -113,7 +137,8 @@ class RepairMiddleware:
             return scope, messages
         body = b"".join(message.get("body", b"") for message in messages)
         is_small = len(body) <= _INLINE_BYTES
-        new = self._repaired(body) if is_small else await asyncio.to_thread(self._repaired, body)
+        new, findings = self._repaired(body) if is_small else await in_thread(self._repaired, body)
+        scope["state"]["rpdmw"] += findings
         if new is body:
             return scope, messages
         headers = [
@@ -123,7 +148,9 @@ class RepairMiddleware:
         return {**scope, "headers": headers}, [{"type": "http.request", "body": new}]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not (self._paths is None or scope["path"] in self._paths):
+        if scope["type"] == "http":
+            scope.setdefault("state", {}).setdefault("rpdmw", [])
+        if scope["type"] != "http" or not self._covers(scope):
             await self._app(scope, receive, send)
             return
         try:

@@ -1,0 +1,81 @@
+"""What the middleware does to a text that an app, not only a classifier, will read."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from rpdmw.defense import Settings
+from rpdmw.defense.config import read_config
+from rpdmw.errors import unknown
+from rpdmw.hooks import listed
+from rpdmw.perturb.hidden import hidden_texts
+
+Change = tuple[int, int, str]
+
+# Those that undo disguises. An honest writer's slip, or a word that we do not know, is theirs.
+DEFAULT_STEPS = ("characters", "symbols", "spaced-letters")
+_SETTINGS = ("repairs", "steps", "language", "protect", "dictionary")
+_DOMAIN = re.compile(r"(?<![\w-])[\w-]++(?:(?:[.。．｡]|\[\.\])[\w-]++)++")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    field: str  # such as "messages.content"
+    original: str
+    text: str  # what the app gets
+    changes: list[Change]  # start and end in `original`, and what stands there now
+    hidden: list[str]
+
+
+class Inspector:
+    def __init__(
+        self,
+        config: str | PathLike[str] | None = None,
+        bold: bool = False,
+        vocabulary: Iterable[str] = (),
+        **settings: Any,
+    ) -> None:
+        for name in settings.keys() - _SETTINGS:
+            raise unknown("repair setting", name, [*_SETTINGS, "config", "bold", "vocabulary"])
+        if "steps" in settings:  # as `Repairer` calls them
+            settings["repairs"] = settings.pop("steps")
+        defaults: dict[str, Any] = {} if bold else {"repairs": DEFAULT_STEPS}
+        words = Settings(**defaults | (read_config(config) if config else {}) | settings).words()
+        self._repairer = words.knowing(listed(vocabulary)).repairer(bold)
+        self._repairer.repair(["This first text loads the word tables."])
+
+    def findings(self, fields: Sequence[str], texts: list[str]) -> dict[int, Finding]:
+        """By row, for the texts that were changed or hid another."""
+        findings = {}
+        rows = zip(fields, texts, self._repairer.repair(texts), hidden_texts(texts), strict=True)
+        for row, (field, text, repaired, hidden) in enumerate(rows):
+            changes = []
+            if repaired != text:
+                changes = _outside_domains(self._repairer.changes(text), repaired)
+            if changes or hidden:
+                findings[row] = Finding(field, text, _applied(changes, text), changes, hidden)
+        return findings
+
+
+def _outside_domains(changes: list[Change], repaired: str) -> list[Change]:
+    """The changes that take no part in a domain name, since a look-alike would become real."""
+    domains = [match.span() for match in _DOMAIN.finditer(repaired)]
+    ends = [end for _, end in domains]
+    kept, shift = [], 0
+    for start, end, new in changes:
+        following = bisect_right(ends, start + shift)
+        if following == len(ends) or domains[following][0] >= start + shift + len(new):
+            kept.append((start, end, new))
+        shift += len(new) - (end - start)
+    return kept
+
+
+def _applied(changes: list[Change], text: str) -> str:
+    pieces, done = [], 0
+    for start, end, new in changes:
+        pieces += [text[done:start], new]
+        done = end
+    return "".join([*pieces, text[done:]])
