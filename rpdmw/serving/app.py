@@ -1,5 +1,6 @@
 """The HTTP routes over a `Defense`."""
 
+import secrets
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -8,10 +9,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from rpdmw.defense import Defense, Prediction
 from rpdmw.errors import Error
-from rpdmw.integrations.transformers import ranked
 from rpdmw.limits import checked_count, checked_texts
-from rpdmw.perturb import Perturber, repair
 from rpdmw.serving import playground, schemas
+from rpdmw.serving.answers import Answers
 from rpdmw.serving.asgi import MAX_BODY_BYTES, Refusal
 from rpdmw.serving.batching import Lanes, cost
 from rpdmw.serving.guard import Guard
@@ -20,7 +20,6 @@ from rpdmw.serving.schemas import json_response
 from rpdmw.serving.settings import Settings
 
 _MAX_VARIANT_CHARACTERS = MAX_BODY_BYTES
-_FIELDS = tuple(schemas.Prediction.model_fields)
 
 
 def _checked(texts: list[str]) -> list[str]:
@@ -34,20 +33,22 @@ async def _refused(request: Request, refusal: Any) -> Any:
     return refusal
 
 
-async def _invalid(request: Request, error: Any) -> Response:
+async def _invalid(request: Request, error: Any) -> Any:
     """FastAPI's own answer would quote the input, however large or unencodable."""
     problems = [
         f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}"
         for problem in error.errors()[:4]
     ]
-    return json_response({"detail": "; ".join(problems)}, 422)
+    return Refusal(422, "; ".join(problems))
 
 
 def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     capacity = checked_count("The queue's size", settings.queue, 1, 1_000_000)
     monitor, model_lanes, text_lanes = Monitor(), Lanes(capacity), Lanes(capacity)
-    perturber = Perturber(seed=settings.public_seed)
+    answers = Answers(defense, settings.labels_only)
+    public = defense.replace(seed=settings.public_seed)
+    perturber, repair = public.perturber, public.repairer.repair
     app = FastAPI(
         title="rpdmw",
         version="1",
@@ -59,37 +60,42 @@ def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
 
+    app.state.lanes = [*model_lanes.lanes, *text_lanes.lanes]
+
     def classify(texts: list[str]) -> list[Prediction]:
         predictions = defense.predict(texts)
         monitor.batch(predictions)
         return predictions
 
-    def fields(prediction: Prediction) -> dict[str, Any]:
-        label = {"label": None if prediction.abstained else prediction.label}
-        if settings.labels_only:
-            return label
-        return {name: getattr(prediction, name) for name in _FIELDS} | label
-
     @app.post("/predict", response_model=schemas.Predictions | list[list[schemas.LabelScore]])
     @app.post("/", include_in_schema=False)
-    async def predict(body: schemas.Texts | schemas.Inputs, request: Request) -> Response:
+    async def predict(body: schemas.Texts | schemas.Inputs) -> Response:
         """Classify texts. `{"inputs": ...}` is answered in Hugging Face's shape."""
         given = body.texts if isinstance(body, schemas.Texts) else body.inputs
         texts = _checked([given] if isinstance(given, str) else given)
-        predictions = await model_lanes.submit(classify, texts, request.is_disconnected)
+        predictions = await model_lanes.submit(classify, texts)
         if isinstance(body, schemas.Texts):
-            return json_response(
-                {"predictions": [fields(prediction) for prediction in predictions]}
-            )
-        if settings.labels_only:
-            return json_response(
-                [[fields(prediction) | {"score": 1.0}] for prediction in predictions]
-            )
+            return json_response({"predictions": list(map(answers.own, predictions))})
         top_k = body.parameters.top_k if body.parameters else None
-        return json_response([ranked(prediction)[:top_k] for prediction in predictions])
+        return json_response([answers.hugging_face(p)[:top_k] for p in predictions])
+
+    @app.post("/v1/moderations", response_model=schemas.Moderations)
+    async def moderations(body: schemas.ModerationRequest) -> Response:
+        """OpenAI's moderation API. The categories are the guarded labels."""
+        if not defense.guard:
+            raise Refusal(
+                400,
+                "No label is guarded, so nothing could be flagged. Start the server with "
+                f"--guard and one of: {', '.join(defense.labels)}.",
+            )
+        predictions = await model_lanes.submit(classify, _checked(body.texts()))
+        results = list(map(answers.openai, predictions))
+        return json_response(
+            {"id": f"modr-{secrets.token_hex(12)}", "model": "rpdmw", "results": results}
+        )
 
     @app.post("/perturb", response_model=schemas.Variants)
-    async def perturb(body: schemas.PerturbRequest, request: Request) -> Response:
+    async def perturb(body: schemas.PerturbRequest) -> Response:
         """Random variants, drawn with another secret than those of /predict."""
         if cost(body.texts) * body.replicates > _MAX_VARIANT_CHARACTERS:
             raise Refusal(413, f"The variants would pass {_MAX_VARIANT_CHARACTERS:,} characters.")
@@ -99,17 +105,13 @@ def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
             return drawer.perturb(texts, k=body.k, replicates=body.replicates)
 
         texts = _checked(body.texts)
-        return json_response(
-            {"variants": await text_lanes.submit(work, texts, request.is_disconnected)}
-        )
+        return json_response({"variants": await text_lanes.submit(work, texts)})
 
     @app.post("/repair", response_model=schemas.Texts, name="repair")
-    async def repair_texts(body: schemas.Texts, request: Request) -> Response:
+    async def repair_texts(body: schemas.Texts) -> Response:
         """Undo disguised letters, split words and misspellings."""
         texts = _checked(body.texts)
-        return json_response(
-            {"texts": await text_lanes.submit(repair, texts, request.is_disconnected)}
-        )
+        return json_response({"texts": await text_lanes.submit(repair, texts)})
 
     @app.get("/health")
     async def health() -> schemas.Health:
@@ -121,7 +123,7 @@ def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
         return Response(monitor.page(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     if settings.playground:
-        playground.add_routes(app, defense.replace(seed=settings.public_seed))
+        playground.add_routes(app, public)
     paths = {getattr(route, "path", "") for route in app.routes}
     app.add_middleware(Guard, api_key=settings.api_key, monitor=monitor, paths=paths)
     return app

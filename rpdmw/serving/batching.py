@@ -5,22 +5,23 @@ import logging
 import time
 import traceback
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
+from rpdmw.batches import batched
+from rpdmw.cancellation import Cancelled, run_until
 from rpdmw.errors import Error
 from rpdmw.models.remote import RemoteError, Unreachable
 from rpdmw.serving.asgi import Refusal
 
 Work = Callable[[list[str]], Sequence[Any]]
-HasLeft = Callable[[], Awaitable[bool]]
 
 BATCH_COST = 16_000
 _TEXT_COST = 32  # what an empty text costs, in characters
 _LINGER_SHARE = 0.1  # of the time that the last batch took
 _LINGER_SECONDS = 0.025
-_PATIENCE_SECONDS = 0.5  # after such a wait it pays to check that the client is still there
 
 log = logging.getLogger("rpdmw.serving")
 
@@ -29,20 +30,9 @@ def cost(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + _TEXT_COST * len(texts)
 
 
-def _slices(texts: list[str]) -> Iterator[list[str]]:
-    start = size = 0
-    for index, text in enumerate(texts):
-        if size >= BATCH_COST:
-            yield texts[start:index]
-            start, size = index, 0
-        size += cost([text])
-    if texts:
-        yield texts[start:]
-
-
 def _refusal(error: Exception) -> Refusal:
     if isinstance(error, RemoteError):
-        log.error("%s", error)
+        log.error("%s", error.summary)
         return Refusal(502, "The remote model failed; the server's log has the cause.")
     if isinstance(error, Error):
         return Refusal(422, str(error))
@@ -54,9 +44,13 @@ def _refusal(error: Exception) -> Refusal:
 class _Job(NamedTuple):
     work: Work
     texts: list[str]
-    has_left: HasLeft
-    since: float
-    outcome: "asyncio.Future[Sequence[Any] | Refusal]"
+    size: int
+    outcome: "asyncio.Future[Sequence[Any] | Refusal]"  # cancelled when the client leaves
+
+
+def _is_mostly_unwanted(jobs: Sequence[_Job]) -> bool:
+    """Whether starting again, without the jobs of clients that left, is likely to be quicker."""
+    return sum(job.size if job.outcome.cancelled() else -job.size for job in jobs) > 0
 
 
 def _compute(jobs: Sequence[_Job]) -> list[Sequence[Any] | Refusal]:
@@ -80,16 +74,15 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, "rpdmw-lane")
         self._runner: asyncio.Task[None] | None = None
 
-    async def submit(self, work: Work, texts: list[str], has_left: HasLeft) -> list[Any]:
+    async def submit(self, work: Work, texts: list[str]) -> list[Any]:
         """`work(texts)`. A large request takes turns with the others, a slice at a time."""
         if not self._free:
             raise Refusal(503, "The queue is full. Try again shortly.")
         self._free -= 1
         try:
             results: list[Any] = []
-            since = time.monotonic()
-            for piece in _slices(texts):
-                job = _Job(work, piece, has_left, since, asyncio.Future())
+            for piece in batched(texts, size=BATCH_COST, size_of=lambda text: cost([text])):
+                job = _Job(work, piece, cost(piece), asyncio.Future())
                 self._waiting.append(job)
                 if self._runner is None or self._runner.done():
                     self._runner = asyncio.create_task(self._run())
@@ -101,26 +94,34 @@ class Lane:
         finally:
             self._free += 1
 
-    async def _take(self) -> list[_Job]:
+    def idle(self) -> Future[None]:
+        """Done once the thread has finished what it was given."""
+        return self._thread.submit(lambda: None)
+
+    def _take(self) -> list[_Job]:
         jobs: list[_Job] = []
         size = 0
         while self._waiting and size < BATCH_COST:
             if jobs and self._waiting[0].work is not jobs[0].work:
                 break
             job = self._waiting.popleft()
-            if time.monotonic() - job.since > _PATIENCE_SECONDS and await job.has_left():
-                _settle(job, Refusal(499, "The client left."))
-            else:
+            if not job.outcome.cancelled():
                 jobs.append(job)
-                size += cost(job.texts)
+                size += job.size
         return jobs
 
     async def _run(self) -> None:
-        while jobs := await self._take():
-            start = time.monotonic()
-            outcomes = await asyncio.wrap_future(self._thread.submit(_compute, jobs))
+        while jobs := self._take():
+            start, is_unwanted = time.monotonic(), partial(_is_mostly_unwanted, jobs)
+            running = self._thread.submit(run_until, is_unwanted, _compute, jobs)
+            try:
+                outcomes = await asyncio.wrap_future(running)
+            except Cancelled:
+                self._waiting.extendleft(reversed(jobs))
+                continue
             for job, outcome in zip(jobs, outcomes, strict=True):
-                _settle(job, outcome)
+                if not job.outcome.cancelled():
+                    job.outcome.set_result(outcome)
             await self._linger(len(jobs), time.monotonic() - start)
 
     async def _linger(self, answered: int, took: float) -> None:
@@ -133,18 +134,13 @@ class Lane:
             await asyncio.sleep(0.001)
 
 
-def _settle(job: _Job, outcome: Sequence[Any] | Refusal) -> None:
-    if not job.outcome.cancelled():
-        job.outcome.set_result(outcome)
-
-
 class Lanes:
     """Sorts requests by size, so that a small one never waits behind a far larger one."""
 
     def __init__(self, capacity: int) -> None:
-        self._lanes = [Lane(max(capacity // share, 1)) for share in (1, 8, 64)]
+        self.lanes = [Lane(max(capacity // share, 1)) for share in (1, 8, 64)]
 
-    async def submit(self, work: Work, texts: list[str], has_left: HasLeft) -> list[Any]:
+    async def submit(self, work: Work, texts: list[str]) -> list[Any]:
         size = cost(texts)
         rank = (size > BATCH_COST // 2) + (size > BATCH_COST * 8)
-        return await self._lanes[rank].submit(work, texts, has_left)
+        return await self.lanes[rank].submit(work, texts)

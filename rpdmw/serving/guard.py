@@ -16,6 +16,7 @@ from rpdmw.serving.asgi import (
     Scope,
     Send,
     replay,
+    route_path,
     too_large,
 )
 from rpdmw.serving.monitor import Monitor
@@ -34,22 +35,27 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def _names_loopback(authority: bytes) -> bool:
+    host = authority.decode("latin-1")
+    return is_loopback(host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0])
+
+
 def _check_local(scope: Scope, headers: dict[bytes, bytes]) -> None:
     """Without a key, the only protection is that the caller is a program on this machine."""
-    host = headers.get(b"host", b"").decode("latin-1")
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     address, port = scope.get("server") or ("", 0)
     # Another site's name can be made to resolve to loopback, so the name counts too.
-    if not is_loopback(name) or not (port is None or is_loopback(address)):
+    if not _names_loopback(headers.get(b"host", b"")) or not (port is None or is_loopback(address)):
         raise Refusal(403, "Without an API key this server answers only as localhost.")
-    origin = headers.get(b"origin")
-    is_foreign = origin is not None and origin != b"http://" + headers[b"host"]
-    is_embedded = (
-        headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
-        and headers.get(b"sec-fetch-dest") != b"document"
+    origin, site = headers.get(b"origin"), headers.get(b"sec-fetch-site")
+    # Behind a proxy on this machine, only the browser can tell that the page is our own.
+    is_own = (
+        origin is None
+        or origin == b"http://" + headers[b"host"]
+        or (site == b"same-origin" and _names_loopback(origin.partition(b"://")[2]))
     )
-    if is_foreign or is_embedded:
-        raise Refusal(403, "Pages of other sites may not use this server.")
+    is_page = headers.get(b"sec-fetch-dest") == b"document"
+    if not is_own or (site in (b"cross-site", b"same-site") and not is_page):
+        raise Refusal(403, "Without an API key, pages of other sites may not use this server.")
 
 
 class Guard:
@@ -66,7 +72,7 @@ class Guard:
         headers = dict(scope["headers"])
         if self._key is None:
             _check_local(scope, headers)
-        elif scope["method"] != "GET" or scope["path"] not in _OPEN_PAGES:
+        elif scope["method"] != "GET" or route_path(scope) not in _OPEN_PAGES:
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             given = token if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
             if not hmac.compare_digest(given, self._key):
@@ -94,23 +100,45 @@ class Guard:
             raise Refusal(408, f"The body took over {BODY_SECONDS} s to arrive.") from None
         return False
 
+    async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        """Run the app, and cancel it if the client leaves before the answer has begun."""
+        patience = asyncio.timeout(None)
+
+        async def watch() -> None:
+            if (await receive())["type"] == "http.disconnect":
+                patience.reschedule(0)
+
+        async def sending(message: Message) -> None:
+            watcher.cancel()
+            await send(message)
+
+        watcher = asyncio.create_task(watch())
+        try:
+            async with patience:
+                await self._app(
+                    scope, replay([{"type": "http.request", "body": body}], receive), sending
+                )
+        except TimeoutError:
+            raise Refusal(499, "The client left.") from None
+        finally:
+            watcher.cancel()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        start, body = time.perf_counter(), bytearray()
+        start, body, path = time.perf_counter(), bytearray(), route_path(scope)
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start":
-                path = scope["path"] if scope["path"] in self._paths else "other"
-                self._monitor.request(path, message["status"], time.perf_counter() - start)
+                known = path if path in self._paths else "other"
+                self._monitor.request(known, message["status"], time.perf_counter() - start)
             await send(message)
 
         try:
             self._admit(scope)
             if await self._read(receive, body):
-                whole = {"type": "http.request", "body": bytes(body)}
-                await self._app(scope, replay([whole], receive), counting)
+                await self._answer(scope, bytes(body), receive, counting)
         except Refusal as refusal:
             await refusal(scope, receive, counting)
         finally:

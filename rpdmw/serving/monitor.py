@@ -30,6 +30,8 @@ class Monitor:
         )
         self._labels = cache(counter("predictions", "Texts given each label", "label").labels)
         self._abstentions = counter("abstentions", "Texts given no label")
+        self._flags = cache(counter("flags", "Texts flagged for each label", "label").labels)
+        self._hidden = counter("hiding_texts", "Texts that hid another")
         self._calls = counter("model_calls", "Variants that the model scored")
         self._batch = histogram("batch_texts", "Texts a batch", (1, 2, 4, 8, 16, 32, 64, 128))
         self._repairs = histogram("repairs", "Repairs a text", (0, 1, 2, 4, 8, 16, 32))
@@ -46,6 +48,10 @@ class Monitor:
         self._calls.inc(sum(prediction.calls for prediction in predictions))
         for prediction in predictions:
             (self._abstentions if prediction.abstained else self._labels(prediction.label)).inc()
+            for label in prediction.flagged:
+                self._flags(label).inc()
+            if prediction.hidden:
+                self._hidden.inc()
             self._agreement.observe(prediction.agreement)
             self._repairs.observe(prediction.repairs)
 

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
 from rpdmw.defense import Defense
@@ -42,6 +42,7 @@ def _try(defense: Defense, attacks: bool, texts: list[str]) -> list[dict[str, An
 def add_routes(app: FastAPI, defense: Defense) -> None:
     """`defense` shows its variants here, so it must not share a secret with /predict."""
     lane = Lane(_WAITING_VISITORS)
+    app.state.lanes.append(lane)
     html = files(__package__).joinpath("playground.html").read_text(encoding="utf-8")
 
     @app.get("/", include_in_schema=False)
@@ -55,7 +56,7 @@ def add_routes(app: FastAPI, defense: Defense) -> None:
         return Response(html.replace("NONCE", nonce), media_type="text/html", headers=headers)
 
     @app.post("/playground", responses={200: {"content": {"application/json": {}}}})
-    async def playground(body: Trial, request: Request) -> Response:
+    async def playground(body: Trial) -> Response:
         """The bare and the defended answer for one text, with the repairs and the votes."""
         work = partial(_try, defense, body.attack)
-        return json_response((await lane.submit(work, [body.text], request.is_disconnected))[0])
+        return json_response((await lane.submit(work, [body.text]))[0])

@@ -1,7 +1,7 @@
 """The bodies of requests and answers, which also make up the OpenAPI document."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,9 +11,9 @@ MAX_TEXTS = 10_000
 TextList = Annotated[list[str], Field(max_length=MAX_TEXTS, fail_fast=True)]
 
 
-def json_response(content: object, status: int = 200) -> Response:
+def json_response(content: object) -> Response:
     """Escaped to ASCII, which unlike UTF-8 can carry a lone surrogate back."""
-    return Response(json.dumps(content), status, media_type="application/json")
+    return Response(json.dumps(content), media_type="application/json")
 
 
 class Texts(BaseModel):
@@ -40,9 +40,11 @@ class PerturbRequest(Texts):
 
 
 class Prediction(BaseModel):
-    """A server that returns labels alone leaves out the other fields."""
+    """A server that returns labels alone leaves out the fields that may be null."""
 
     label: str | None = Field(description="null when the defence abstains")
+    flagged: list[str] = Field(description="the guarded labels that reach their threshold")
+    hidden: list[str] = Field(description="the texts that were hidden in this one, decoded")
     score: float | None = None
     scores: dict[str, float] | None = None
     votes: dict[str, int] | None = None
@@ -59,6 +61,37 @@ class Predictions(BaseModel):
 class LabelScore(BaseModel):
     label: str | None
     score: float
+
+
+class TextPart(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class ModerationRequest(BaseModel):
+    """OpenAI's request. Its `model` is ignored, and a list of parts is one text."""
+
+    input: str | TextList | Annotated[list[TextPart], Field(max_length=MAX_TEXTS, fail_fast=True)]
+
+    def texts(self) -> list[str]:
+        given = [self.input] if isinstance(self.input, str) else self.input
+        parts = [part.text for part in given if isinstance(part, TextPart)]
+        return ["\n".join(parts)] if parts else [text for text in given if isinstance(text, str)]
+
+
+class Moderation(BaseModel):
+    flagged: bool
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[str]]
+    abstained: bool
+    hidden: list[str]
+
+
+class Moderations(BaseModel):
+    id: str
+    model: str
+    results: list[Moderation]
 
 
 class Variants(BaseModel):
@@ -78,7 +111,7 @@ class Problem(BaseModel):
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": description}
     for status, description in {
-        400: "The body cannot be parsed",
+        400: "The body cannot be parsed, or there is no guarded label to moderate by",
         401: "The API key is missing or wrong",
         403: "The caller is another site's page, or used a name other than localhost",
         408: "The body arrived too slowly",

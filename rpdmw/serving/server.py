@@ -1,6 +1,7 @@
 """Listening, worker processes and draining."""
 
 import asyncio
+import concurrent.futures
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -19,12 +20,14 @@ from rpdmw.defense import Defense
 from rpdmw.errors import Error
 from rpdmw.serving.app import create_app
 from rpdmw.serving.asgi import App, Message, Receive, Scope, Send
+from rpdmw.serving.connections import IDLE_SECONDS, Connection, most_connections
 from rpdmw.serving.guard import is_loopback
 from rpdmw.serving.monitor import SHARED_FOLDER
 from rpdmw.serving.settings import Settings
 
 _BACKLOG = 4096
 _LAST_CALL_SECONDS = 1
+_UNWANTED_WORK_SECONDS = 1
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
@@ -62,13 +65,17 @@ class _Server(uvicorn.Server):
             server_header=False,
             proxy_headers=False,
             ws="none",
-            timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
+            http=Connection,
+            lifespan="off",
+            timeout_keep_alive=IDLE_SECONDS,
         )
         super().__init__(config)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn would raise the signal again afterwards, but a finished drain is a success.
-        self.force_exit = self.should_exit and sig == signal.SIGINT
+        # A worker hears one Ctrl-C twice, so its supervisor does the counting.
+        if self.should_exit and sig == signal.SIGINT and not multiprocessing.parent_process():
+            os._exit(128 + sig)
         self.should_exit = True
 
     async def on_tick(self, counter: int) -> bool:
@@ -92,7 +99,13 @@ class _Server(uvicorn.Server):
 
 def _serve_here(defense: Defense, listener: socket.socket, settings: Settings) -> None:
     defense.predict(["This first text loads the word tables."])
-    _Server(create_app(defense, settings)).run([listener])
+    most_connections()
+    app = create_app(defense, settings)
+    _Server(app).run([listener])
+    idle = [lane.idle() for lane in app.state.lanes]
+    # Every answer is out. Python would still wait for a user's model that cannot be cancelled.
+    if concurrent.futures.wait(idle, _UNWANTED_WORK_SECONDS).not_done:
+        os._exit(0)
 
 
 def _work(
@@ -101,7 +114,9 @@ def _work(
     if cores:  # before the model loads, since it starts a thread for each core that it sees
         os.sched_setaffinity(0, cores)
     with suppress(KeyboardInterrupt):
-        _serve_here(pickle.loads(pickled), listener, settings)
+        given = pickle.loads(pickled)
+        defense = given if isinstance(given, Defense) else Defense.from_settings(given)
+        _serve_here(defense, listener, settings)
 
 
 def _supervise(pickled: bytes, listener: socket.socket, settings: Settings, count: int) -> None:
@@ -117,19 +132,25 @@ def _supervise(pickled: bytes, listener: socket.socket, settings: Settings, coun
     listener.close()
     asked_to_stop = False
 
-    def stop(*_: object) -> None:
+    def stop(number: int = signal.SIGTERM, _: object = None) -> None:
         nonlocal asked_to_stop
+        if asked_to_stop and number == signal.SIGINT:
+            raise KeyboardInterrupt
         asked_to_stop = True
         for worker in workers:
             worker.terminate()
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
-    multiprocessing.connection.wait([worker.sentinel for worker in workers])
-    crashed = not asked_to_stop
-    stop()
-    for worker in workers:
-        worker.join()
+    try:
+        multiprocessing.connection.wait([worker.sentinel for worker in workers])
+        crashed = not asked_to_stop
+        stop()
+        for worker in workers:
+            worker.join()
+    finally:
+        for worker in workers:
+            worker.kill()
     if crashed:
         codes = [worker.exitcode for worker in workers]
         raise Error(f"A worker ended, so the others drained and stopped. Exit codes: {codes}.")
@@ -140,7 +161,8 @@ def serve(defense: Defense, listener: socket.socket, settings: Settings, workers
     if workers == 1:
         _serve_here(defense, listener, settings)
         return
-    pickled = pickle.dumps(defense)  # the secret travels with it
+    # The secret travels with either. A worker opens a named model itself, as it may not pickle.
+    pickled = pickle.dumps(defense.settings if isinstance(defense.settings.model, str) else defense)
     del defense
     with tempfile.TemporaryDirectory(prefix="rpdmw-metrics-") as folder:
         os.environ[SHARED_FOLDER] = folder

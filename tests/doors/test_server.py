@@ -1,8 +1,10 @@
 import http.client
 import json
 import re
+import signal
 import socket
 import time
+from contextlib import ExitStack, closing
 
 import pytest
 import schemathesis
@@ -23,7 +25,7 @@ def metric(server, name, **headers):
 
 @pytest.fixture(scope="module")
 def small(start_server):
-    return start_server("--method", "none", "--queue", "16")
+    return start_server("--method", "none", "--queue", "16", most_files=128)
 
 
 def test_it_answers_as_python_does(server, make_defense):
@@ -63,6 +65,11 @@ def test_variants_are_not_drawn_with_the_secret_of_predict(server, remote):
         ({"texts": TEXTS}, {"Origin": "http://127.0.0.1:1"}, 403),
         ({"texts": TEXTS}, {"Origin": "null"}, 403),
         ({"texts": TEXTS}, {"Host": "rebound.example", "Origin": "http://rebound.example"}, 403),
+        (
+            {"texts": TEXTS},
+            {"Origin": "http://rebound.example", "Sec_Fetch_Site": "same-origin"},
+            403,
+        ),
         ({"texts": TEXTS}, {"Content_Type": "text/plain"}, 415),
         ({"texts": "one"}, {}, 422),
         ({"texts": [None]}, {}, 422),
@@ -139,16 +146,42 @@ def test_a_huge_request_does_not_hold_up_the_others(small, remote):
 def test_the_work_of_a_client_that_left_is_dropped(small, remote):
     first = small.later("hold")
     assert remote.holding.wait(30)
-    connection = http.client.HTTPConnection("127.0.0.1", small.port)
-    connection.request(
-        "POST", "/predict", '{"texts": ["gone"]}', {"Content-Type": "application/json"}
-    )
-    time.sleep(0.7)
+    connection = small.send("gone")
+    time.sleep(0.1)
     connection.close()
     time.sleep(0.1)
     remote.release.set()
     assert (first.result().status, small.later("next").result().status) == (200, 200)
     assert [texts for texts, _ in remote.seen] == [["hold"], ["next"]]
+
+
+def test_stalled_connections_make_way_for_a_health_check(small):
+    starts = [b"", b"POST /pre", b"GET /health HTTP/1.1\r\nHost: localhost\r\n"]
+    with ExitStack() as stalled:
+        for number in range(140):
+            connection = stalled.enter_context(socket.create_connection(("127.0.0.1", small.port)))
+            connection.sendall(starts[number % 3])
+        assert small.call("/health").status == 200
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_second_ctrl_c_ends_it_at_once(start_server, remote, workers):
+    server = start_server("--method", "none", "--workers", workers)
+    with closing(server.send("hold")):
+        assert remote.holding.wait(30)
+        for _ in range(2):
+            server.process.send_signal(signal.SIGINT)
+            time.sleep(0.2)
+        assert "Traceback" not in server.process.communicate(timeout=10)[1]
+    assert server.process.returncode == 130
+
+
+def test_a_stuck_model_does_not_hold_up_sigterm_once_its_client_has_left(start_server, remote):
+    server = start_server("--method", "none")
+    with closing(server.send("hold")):
+        assert remote.holding.wait(30)
+    server.process.terminate()
+    assert server.process.wait(10) == 0
 
 
 def test_sigterm_loses_no_accepted_request_and_no_text_is_logged(start_server, remote):
@@ -191,7 +224,7 @@ def test_a_key_and_labels_alone(start_server):
         assert server.call("/predict", {"texts": TEXTS}, **wrong).status == 401
     assert (server.call("/metrics").status, server.call("/health").status) == (401, 200)
     reply = server.call("/predict", {"texts": TEXTS[:1]}, **key)
-    assert reply.json() == {"predictions": [{"label": "positive"}]}
+    assert reply.json() == {"predictions": [{"label": "positive", "flagged": [], "hidden": []}]}
     reply = server.call("/predict", {"inputs": TEXTS[0]}, **key)
     assert reply.json() == [[{"label": "positive", "score": 1.0}]]
     assert server.call("/playground", {"text": "a"}, **key).status == 404

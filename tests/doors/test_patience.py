@@ -1,0 +1,97 @@
+"""Work stops when nobody waits for it, and a client that stalls is dropped."""
+
+import asyncio
+import threading
+import time
+
+import pytest
+import uvicorn
+
+import rpdmw
+from rpdmw.cancellation import Cancelled, check_cancelled, in_thread, run_until
+from rpdmw.serving import connections
+from rpdmw.serving.asgi import Refusal
+from rpdmw.serving.batching import Lane
+
+
+def test_a_transformer_stops_within_one_long_text():
+    model = rpdmw.Defense("sentiment", "none").model
+    checks = []
+    with pytest.raises(Cancelled):
+        run_until(lambda: checks.append(1) or len(checks) > 3, model.probabilities, ["a " * 50_000])
+
+
+class Endless:
+    """Work that ends only if it is cancelled, for as long as one of its texts is long."""
+
+    def __init__(self):
+        self.started, self.batches = threading.Event(), []
+
+    def __call__(self, texts):
+        self.batches.append(list(map(len, texts)))
+        self.started.set()
+        deadline = time.monotonic() + 20
+        while max(map(len, texts)) > 100 and time.monotonic() < deadline:
+            check_cancelled()
+            time.sleep(0.001)
+        return texts
+
+
+def test_a_batch_starts_again_without_the_long_text_whose_client_left():
+    async def scenario():
+        lane = Lane(4)
+        staying, leaving = (asyncio.create_task(lane.submit(work, [t])) for t in ("a", "b" * 999))
+        await asyncio.to_thread(work.started.wait)
+        leaving.cancel()
+        return await staying
+
+    work = Endless()
+    assert asyncio.run(scenario()) == ["a"]
+    assert work.batches == [[1, 999], [1]]
+
+
+def test_cancelling_an_await_stops_its_thread():
+    async def scenario():
+        task = asyncio.create_task(in_thread(lambda: finished.append(work(["a" * 999]))))
+        await asyncio.to_thread(work.started.wait)
+        task.cancel()
+
+    work, finished = Endless(), []
+    asyncio.run(scenario())  # which waits for the thread
+    assert not finished
+
+
+def test_only_a_client_that_stalls_is_dropped(monkeypatch):
+    async def app(scope, receive, send):
+        await asyncio.sleep(1.2 * (scope["path"] == "/slow"))
+        await Refusal(418, "")(scope, receive, send)
+
+    async def all_read(port, *pieces):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for piece in pieces:
+            writer.write(piece)
+            await asyncio.sleep(0.05)
+        try:
+            return (await asyncio.wait_for(reader.read(), 20)).count(b"418")
+        finally:
+            writer.close()
+
+    async def scenario():
+        config = uvicorn.Config(app, port=0, http=connections.Connection, lifespan="off", ws="none")
+        server = uvicorn.Server(config)
+        serving = asyncio.create_task(server.serve())
+        while not server.started:
+            await asyncio.sleep(0.01)
+        port = server.servers[0].sockets[0].getsockname()[1]
+        answers = await asyncio.gather(
+            all_read(port),
+            all_read(port, b"GET / HTTP/1.1\r\nHost:"),
+            all_read(port, b"GET / HTTP/1.1\r\n\r\n", b"GET / HT"),
+            all_read(port, b"GET /slow HTTP/1.0\r\n\r\n"),
+        )
+        server.should_exit = True
+        await serving
+        return answers
+
+    monkeypatch.setattr(connections, "HEADER_SECONDS", 0.5)
+    assert asyncio.run(scenario()) == [0, 0, 1, 1]
