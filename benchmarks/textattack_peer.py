@@ -21,7 +21,7 @@ from textattack.shared.utils import set_seed
 import rpdmw
 from benchmarks.common import held_out_sst2, print_table
 from rpdmw._fast.suspects import Words
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.integrations.textattack import DefenseWrapper
 from rpdmw.models.cache import ALIASES
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rpdmw.cli import options
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.tables import Row, read_examples, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
@@ -35,6 +35,7 @@ def _describe(summary: Row) -> str:
 
     return (
         f"{summary['rows']} rows: {accuracy('clean')}, {accuracy('attacked')}, "
+        f"{summary['success_rate']:.1%} of {summary['attacked_rows']} attacks succeeded, "
         f"{summary['queries']:.0f} queries a text, "
         f"{summary['words_changed']:.1%} of the words changed in a success"
     )
@@ -65,7 +66,7 @@ def run(args: Namespace) -> None:
         report = attack(
             defense,
             texts,
-            match_labels(labels, defense.labels, args.label_map),
+            match_labels(labels, defense.labels, args.label_map, defense.decision.multi_label),
             scores=not args.labels_only,
             progress=lambda _: bar.update(),
             **{name: value for name, value in given.items() if value is not None},

@@ -53,7 +53,7 @@ def run(args: Namespace) -> None:
 
     with stream.source(args) as table:
         defense = options.defense(args, method=method)
-        truth = stream.true_labels(table, defense.labels, args) if args.label_column else ()
+        truth = stream.true_labels(table, defense, args) if args.label_column else ()
         batches = stream.results(table, lambda texts: defense.certify(texts, args.samples))
         stream.deliver(
             args,

@@ -8,20 +8,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.errors import Error
-from rpdmw.evaluation.metrics import measure
+from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED, answer_of, is_guarded
+from rpdmw.evaluation.metrics import measure_answers
 from rpdmw.hooks import listed
 from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense
+    from rpdmw.defense.decision import Decision
 
 
 class _Scored(NamedTuple):
-    labels: tuple[str, ...]
+    decision: "Decision"
     method: str
-    # Rows by their true label, predicted label and the kind that `rpdmw generate` writes.
-    counts: Counter[tuple[str, str, str]]
+    # Rows by their true label, answer (None if abstained) and the kind that `generate` writes.
+    counts: Counter[tuple[str, str | None, str]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,10 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _score(defense: "Defense", table: Table, args: Namespace) -> _Scored:
-    scored = _Scored(defense.labels, defense.method, Counter())
-    truth = stream.true_labels(table, defense.labels, args)
+    scored = _Scored(defense.decision, defense.method, Counter())
+    truth = stream.true_labels(table, defense, args)
     for batch in stream.results(table, defense.predict):
-        scored.counts.update((truth.popleft(), p.label, str(r.get("kind") or "")) for r, p in batch)
+        for row, prediction in batch:
+            answer = None if prediction.abstained else answer_of(defense.decision, prediction)
+            scored.counts[truth.popleft(), answer, str(row.get("kind") or "")] += 1
     return scored
 
 
@@ -71,7 +75,12 @@ def _write_report(path: str, results: dict[tuple[str, str], _Scored]) -> None:
     for (model, file), scored in results.items():
         name = short[file] if len(set(short.values())) == len(files) else file
         for truth, predicted, kind in scored.counts.elements():
-            pairs[model, f"{name}: {kind}" if kind else name].append((truth, predicted))
+            if predicted is None:
+                continue
+            pair = [truth, predicted]
+            if scored.decision.multi_label:
+                pair = [FLAGGED if is_guarded(scored.decision, n) else NOT_FLAGGED for n in pair]
+            pairs[model, f"{name}: {kind}" if kind else name].append(pair)
     write_report(path, [Outcome(*key, *zip(*rows, strict=True)) for key, rows in pairs.items()])
 
 
@@ -81,7 +90,20 @@ def _describe(summary: Row) -> str:
         f"{summary['model']} ({summary['method']}) on {summary['input']}: {summary['rows']} rows, "
         f"accuracy {summary['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
         f"micro F1 {summary['micro_f1']:.3f}, macro F1 {summary['macro_f1']:.3f}"
+        + f", on the {summary['coverage']:.1%} that were answered"
+        * (summary["coverage"] < 1)
     )
+
+
+def _describe_classes(summary: Row) -> str:
+    names = ("precision", "recall", "false_positive_rate")
+    width = max(map(len, summary["classes"]))
+    lines = [f"  {'':{width}}     rows  precision     recall  false pos."]
+    for label, figures in summary["classes"].items():
+        shares = ("-" if figures[name] is None else f"{figures[name]:.1%}" for name in names)
+        cells = "".join(f"{share:>11}" for share in shares)
+        lines.append(f"  {stream.printable(label):{width}}{figures['rows']:9}{cells}")
+    return "\n".join([_describe(summary), *lines])
 
 
 def run(args: Namespace) -> None:
@@ -95,10 +117,10 @@ def run(args: Namespace) -> None:
     results, summaries = {}, []
     for model, path, scored in _scores(args):
         results[model, path] = scored
-        truth, predicted, _ = zip(*scored.counts, strict=True)
-        summary = measure(truth, predicted, scored.labels, scored.counts.values()).summary()
+        pairs = Counter(row[:2] for row in scored.counts.elements())
+        summary = measure_answers(scored.decision, pairs).summary()
         summaries.append(summary | {"model": model, "method": scored.method, "input": path})
-        print((to_json if args.json else _describe)(summaries[-1]), flush=True)
+        print((to_json if args.json else _describe_classes)(summaries[-1]), flush=True)
     if args.output:
         write_rows(args.output, [summaries], line=_describe)
     if args.report:

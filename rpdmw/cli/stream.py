@@ -6,11 +6,14 @@ from argparse import ArgumentParser, Namespace
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rpdmw.cli import options
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, open_table, write_rows
+
+if TYPE_CHECKING:
+    from rpdmw.defense import Defense
 
 Result = TypeVar("Result")
 
@@ -45,11 +48,14 @@ def source(args: Namespace, *, keep_blank: bool = False) -> AbstractContextManag
     return open_table(path, keep_blank=keep_blank, **options.reading(args))
 
 
-def true_labels(table: Table, labels: Sequence[str], args: Namespace) -> deque[str]:
-    """Gains each row's label, spelled as in `labels`, when `table` reads that row."""
-    from rpdmw.evaluation.metrics import label_matcher
+def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]:
+    """Gains each row's label, as the model spells it, when `table` reads that row."""
+    from rpdmw.evaluation.labels import label_matcher
 
-    truth, match = deque[str](), label_matcher(labels, args.label_map)
+    truth, match = (
+        deque[str](),
+        label_matcher(defense.labels, args.label_map, defense.decision.multi_label),
+    )
 
     def noting(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
         for place, row, label in labelled:

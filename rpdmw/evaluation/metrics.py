@@ -1,56 +1,21 @@
-"""Matching a file's labels to a model's, and scoring predictions."""
+"""Scoring predictions against the true labels."""
 
 import math
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rpdmw.errors import Error
-from rpdmw.tables import label_name
+from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED, is_guarded, match_labels
+
+if TYPE_CHECKING:
+    from rpdmw.defense.decision import Decision
 
 _Z_95 = 1.959963984540054
-
-
-def _key(label: object) -> str:
-    return unicodedata.normalize("NFC", label_name(label)).casefold()
-
-
-def label_matcher(
-    labels: Sequence[str], renames: Mapping[str, str] | None = None
-) -> Callable[[str, object], str]:
-    """A function from a row's place and label to that label as the model spells it.
-
-    Case is ignored, and `renames` applies first. A number is a position in `labels`, from 0,
-    unless the model has numbers as labels itself.
-    """
-    known = {_key(label): label for label in labels}
-    if not any(key.lstrip("-").isdigit() for key in known):
-        known |= {str(index): label for index, label in enumerate(labels)}
-    renamed = {_key(old): new for old, new in (renames or {}).items()}
-    exact = set(labels)
-
-    def match(place: str, label: object) -> str:
-        name = renamed.get(_key(label), label_name(label))
-        if name in exact:
-            return name
-        if _key(name) in known:
-            return known[_key(name)]
-        raise Error(
-            f"{place}: the label {name!r} is none of the model's: {', '.join(labels)}. "
-            f"Say which it means, as in --label-map='{label_name(label)}={labels[0]}'."
-        )
-
-    return match
-
-
-def match_labels(
-    given: Iterable[object], labels: Sequence[str], renames: Mapping[str, str] | None = None
-) -> list[str]:
-    match = label_matcher(labels, renames)
-    return [match(f"Row {number}", label) for number, label in enumerate(given, 1)]
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -66,10 +31,15 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Metrics:
-    """`confusion[true, predicted]` counts rows, both in the order of `labels`."""
+    """`confusion[true, predicted]` counts rows, both in the order of `labels`.
+
+    Abstentions are counted apart, and no figure but `coverage` includes them.
+    """
 
     labels: tuple[str, ...]
     confusion: NDArray[np.int64]
+    abstained: int = 0
+    facets: dict[str, "Metrics"] = field(default_factory=dict)  # a multi-label model's own labels
 
     @property
     def rows(self) -> int:
@@ -77,7 +47,11 @@ class Metrics:
 
     @property
     def accuracy(self) -> float:
-        return int(self.confusion.trace()) / self.rows
+        return int(self.confusion.trace()) / max(self.rows, 1)
+
+    @property
+    def coverage(self) -> float:
+        return self.rows / (self.rows + self.abstained)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -93,30 +67,79 @@ class Metrics:
         """The mean over the labels that are true or predicted at least once."""
         mentions = self.confusion.sum(axis=0) + self.confusion.sum(axis=1)
         seen = mentions > 0
-        return float(np.mean(2 * self.confusion.diagonal()[seen] / mentions[seen]))
+        return (
+            float(np.mean(2 * self.confusion.diagonal()[seen] / mentions[seen]))
+            if self.rows
+            else 0.0
+        )
+
+    def classes(self) -> dict[str, dict[str, Any]]:
+        """Each label's figures. One with nothing to divide by is None."""
+        hits, actual = self.confusion.diagonal().tolist(), self.confusion.sum(1).tolist()
+        rows = zip(self.labels, hits, actual, self.confusion.sum(0).tolist(), strict=True)
+        own = {
+            label: {
+                "rows": true,
+                "precision": _share(right, said),
+                "recall": _share(right, true),
+                "false_positive_rate": _share(said - right, self.rows - true),
+            }
+            for label, right, true, said in rows
+        }
+        return own | {label: facet.classes()[FLAGGED] for label, facet in self.facets.items()}
 
     def summary(self) -> dict[str, object]:
         return {
-            "rows": self.rows,
+            "rows": self.rows + self.abstained,
+            "coverage": self.coverage,
             "accuracy": self.accuracy,
             "accuracy_interval": list(self.interval),
             "micro_f1": self.micro_f1,
             "macro_f1": self.macro_f1,
+            "classes": self.classes(),
         }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
 
 
 def measure(
     truth: Iterable[object],
-    predicted: Iterable[str],
+    predicted: Iterable[str | None],  # None for an abstention
     labels: Sequence[str],
     counts: Iterable[int] = (),  # of rows, where a pair stands for several
 ) -> Metrics:
     """Score a model's `predicted` labels against `truth`, which `label_matcher` reads."""
     position = {label: index for index, label in enumerate(labels)}
     confusion = np.zeros((len(labels), len(labels)), dtype=np.int64)
-    repeats = iter(counts)
+    abstained, repeats = 0, chain(counts, repeat(1))
     for true, guess in zip(match_labels(truth, labels), predicted, strict=True):
-        confusion[position[true], position[guess]] += next(repeats, 1)
-    if not confusion.any():
+        if guess is None:
+            abstained += next(repeats)
+        else:
+            confusion[position[true], position[guess]] += next(repeats)
+    if not confusion.any() and not abstained:
         raise Error("There are no rows to score.")
-    return Metrics(tuple(labels), confusion)
+    return Metrics(tuple(labels), confusion, abstained)
+
+
+def measure_answers(decision: "Decision", counts: Mapping[tuple[str, str | None], int]) -> Metrics:
+    """Score a defence, given how many rows had each pair of a true label and an `answer_of`.
+
+    A multi-label model is right when it flags a row, by any label, that has a guarded one. Each
+    guarded label that the rows name also gets figures of its own.
+    """
+    if not decision.multi_label:
+        truth, answers = [pair[0] for pair in counts], [pair[1] for pair in counts]
+        return measure(truth, answers, decision.labels, counts.values())
+
+    def of(guard: tuple[str, ...]) -> Metrics:
+        rule, sides = replace(decision, guard=guard), (NOT_FLAGGED, FLAGGED)
+        truth = [sides[is_guarded(rule, true)] for true, _ in counts]
+        answers = [answer and sides[is_guarded(rule, answer)] for _, answer in counts]
+        return measure(truth, answers, sides, counts.values())
+
+    named = {name for true, _ in counts for name in true.split("|")}
+    facets = {label: of((label,)) for label in decision.guard if label in named}
+    return replace(of(decision.guard), facets=facets)

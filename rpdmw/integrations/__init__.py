@@ -14,7 +14,7 @@ def defend(pipeline: Any, **options: Any) -> Any:
 
         if not hasattr(pipeline, "classes_"):
             raise Error(f"The {type(pipeline).__name__} is not a fitted classifier. Fit it first.")
-        return DefendedClassifier(FrozenEstimator(pipeline), **options).fit(None)
+        return DefendedClassifier.of(FrozenEstimator(pipeline), **options).fit(None)
     if hasattr(pipeline, "postprocess"):
         from rpdmw.integrations.transformers import DefendedPipeline
 

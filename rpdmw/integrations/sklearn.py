@@ -9,8 +9,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from rpdmw.defense import Defense, Prediction
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.errors import Error
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.perturb import repair
+from rpdmw.perturb.secret import Seed
+
+_OWN_SETTINGS = ("method", "seed", "device", "guard", "threshold")
+
+
+class _Secret:
+    """scikit-learn prints every parameter of an estimator."""
+
+    def __repr__(self) -> str:
+        return "(secret)"
+
+
+class _SecretNumber(_Secret, int): ...
+
+
+class _SecretText(_Secret, str): ...
 
 
 class _TakesTexts(BaseEstimator):
@@ -24,7 +41,9 @@ class _TakesTexts(BaseEstimator):
 class DefendedClassifier(ClassifierMixin, _TakesTexts):
     """Defends `estimator`: a pipeline from raw texts, which `fit` trains, or any other model.
 
-    Wrap a fitted pipeline in `sklearn.frozen.FrozenEstimator` to keep it as it is.
+    Wrap a fitted pipeline in `sklearn.frozen.FrozenEstimator` to keep it as it is. Arguments are
+    those of `Defense`, and `settings` holds any others. For a multi-label model, `predict` gives a
+    column for each label, with 1 where it is flagged.
     """
 
     def __init__(
@@ -32,21 +51,37 @@ class DefendedClassifier(ClassifierMixin, _TakesTexts):
         estimator: Any = "sentiment",
         *,
         method: str = "shield",
-        seed: int | None = None,
+        seed: Seed = None,
         device: str = "auto",
+        guard: Any = None,
+        threshold: Any = None,
+        settings: dict[str, Any] | None = None,
     ) -> None:
         self.estimator = estimator
         self.method = method
         self.seed = seed
         self.device = device
+        self.guard = guard
+        self.threshold = threshold
+        self.settings = settings
+
+    @classmethod
+    def of(cls, estimator: Any, **settings: Any) -> Self:
+        own = {name: settings.pop(name) for name in _OWN_SETTINGS if name in settings}
+        return cls(estimator, **own, settings=settings or None)
 
     def fit(self, X: Iterable[str] | None, y: Any = None, **fit_params: Any) -> Self:
         model = self.estimator
         if hasattr(model, "fit"):
             model = self.estimator_ = clone(model).fit(X, y, **fit_params)
-        self.defense_ = Defense(model, method=self.method, seed=self.seed, device=self.device)
+        settings = {name: getattr(self, name) for name in _OWN_SETTINGS} | (self.settings or {})
+        if settings.get("min_score") or settings.get("abstain_below"):
+            raise Error("A scikit-learn classifier cannot abstain. Use rpdmw.Defense for that.")
+        self.defense_ = Defense(model, **settings)
         labels = self.defense_.labels
-        if hasattr(model, "classes_"):
+        if self.defense_.decision.multi_label:
+            spelt = list(range(len(labels)))
+        elif hasattr(model, "classes_"):
             spelt = list(model.classes_)
         else:  # answer as `y` spells the labels, such as 0 and 1, or scoring would find no match
             given = [] if y is None else np.unique(y).tolist()
@@ -62,16 +97,25 @@ class DefendedClassifier(ClassifierMixin, _TakesTexts):
         return self.defense_.predict(X)
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:
-        classes = [self._class_of[prediction.label] for prediction in self._predictions(X)]
+        predictions = self._predictions(X)
+        if self.defense_.decision.multi_label:
+            flags = [[label in p.flagged for label in self._class_of] for p in predictions]
+            return np.array(flags, dtype=int).reshape(-1, len(self._class_of))
+        classes = [self._class_of[prediction.label] for prediction in predictions]
         return np.array(classes, dtype=self.classes_.dtype)
 
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
-        """Mean probabilities over the variants. In a close vote the winner's can be the lower."""
+        """The defended scores. Under a threshold or a majority, the label's can be the lower."""
         predictions = self._predictions(X)
         labels = sorted(self._class_of, key=self._class_of.__getitem__)
         rows = np.array([[p.scores[label] for label in labels] for p in predictions], dtype=float)
         rows = rows.reshape(-1, len(labels))
-        return rows / rows.sum(axis=1, keepdims=True)
+        return rows if self.defense_.decision.multi_label else rows / rows.sum(1, keepdims=True)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "seed" and type(value) in (int, str):
+            value = _SecretNumber(value) if isinstance(value, int) else _SecretText(value)
+        super().__setattr__(name, value)
 
 
 class RepairTransformer(TransformerMixin, _TakesTexts):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rpdmw.errors import Error
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.limits import checked_texts
 from rpdmw.tables import label_name
 

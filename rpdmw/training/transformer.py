@@ -14,7 +14,7 @@ from torch import Tensor
 from rpdmw._fast import avx512
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.models import export_model, folder, load_model
 from rpdmw.models.cache import locate
 from rpdmw.models.classifier import Probabilities, softmax

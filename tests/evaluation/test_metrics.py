@@ -5,7 +5,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, f1_score
 
 from rpdmw import Error
-from rpdmw.evaluation.metrics import match_labels, measure, wilson_interval
+from rpdmw.evaluation.labels import match_labels
+from rpdmw.evaluation.metrics import measure, wilson_interval
 
 LABELS = ("NEGATIVE", "POSITIVE")
 

@@ -16,6 +16,7 @@ class Example:
     outcome: str  # "fooled", "resisted", or "wrong" if the original was already misclassified
     queries: int
     words_changed: float  # as a share of the original's words
+    attacked: bool  # not if it was wrong already, or has no guarded label to escape
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class AttackReport:
 
     @property
     def success_rate(self) -> float:
-        """The share of correctly classified texts that the attack turned."""
-        return self._count("fooled") / max(1, self._count("fooled", "resisted"))
+        """The share of the attacked texts that were turned."""
+        return self._count("fooled") / max(1, sum(e.attacked for e in self.examples))
 
     @property
     def queries(self) -> float:
         """The mean for a text that was attacked, not counting the original."""
-        return fmean([e.queries for e in self.examples if e.outcome != "wrong"] or [0])
+        return fmean([e.queries for e in self.examples if e.attacked] or [0])
 
     @property
     def words_changed(self) -> float:
@@ -60,6 +61,7 @@ class AttackReport:
             "clean_interval": wilson_interval(self._count("fooled", "resisted"), self.rows),
             "attacked_accuracy": self.attacked_accuracy,
             "attacked_interval": wilson_interval(self._count("resisted"), self.rows),
+            "attacked_rows": sum(example.attacked for example in self.examples),
             "success_rate": self.success_rate,
             "queries": self.queries,
             "words_changed": self.words_changed,

@@ -11,7 +11,7 @@ from rpdmw.evaluation.attack import kinds as built_ins
 from rpdmw.evaluation.attack.report import AttackReport, Example
 from rpdmw.evaluation.attack.settings import Settings
 from rpdmw.evaluation.attack.victim import Victim, margin_of
-from rpdmw.evaluation.metrics import match_labels
+from rpdmw.evaluation.labels import answer_of, match_labels
 from rpdmw.hooks import Registry, listed
 from rpdmw.limits import MAX_TEXT_CHARACTERS, checked_count, checked_fraction, checked_texts
 from rpdmw.perturb.language import Language
@@ -43,12 +43,14 @@ def attack(
 ) -> AttackReport:
     """Search for edits that make `defense` wrong. Any query that comes back wrong is a success.
 
+    Where labels are guarded, it attacks only the texts that have one, and must escape them all.
     With `scores=False` the search sees labels only. With `secrets` above 1 it is guided by the
     mean over the target and copies under other secrets; only the target's answers count.
     """
     if not isinstance(defense, Defense):
         raise Error("attack takes a Defense. For a bare model, pass Defense(model, method='none').")
-    batch, truth = checked_texts(texts), match_labels(listed(labels), defense.labels)
+    decision, batch = defense.decision, checked_texts(texts)
+    truth = match_labels(listed(labels), defense.labels, multi_label=decision.multi_label)
     if len(batch) != len(truth) or not batch:
         raise Error(f"An attack needs texts with a label each, not {len(batch)} and {len(truth)}.")
     registry = Registry("attacks", built_ins)
@@ -59,7 +61,8 @@ def attack(
         checked_count("least_edits", least_edits, 1, MAX_TEXT_CHARACTERS),
         scores,
         make_secret(seed),
-        Language(synonyms=synonyms),
+        Language(synonyms=synonyms, language=defense.settings.language),
+        decision,
     )
     if not settings.kinds:
         raise Error("Name at least one kind of attack, such as 'typo'.")
@@ -90,10 +93,14 @@ def _ask(defenses: list[Defense], victims: list[Victim]) -> None:
     questions = [victim.questions for victim in victims]
     texts = [text for own in questions for text in own]
     answers = zip(*(defense.predict(texts) for defense in defenses), strict=True)
+    decision = defenses[0].decision
     for victim, own in zip(victims, questions, strict=True):
         victim.learn(
             [
-                (predictions[0].label, fmean(margin_of(p, victim.label) for p in predictions))
+                (
+                    answer_of(decision, predictions[0]),
+                    fmean(margin_of(decision, p, victim.label) for p in predictions),
+                )
                 for predictions in islice(answers, len(own))
             ]
         )

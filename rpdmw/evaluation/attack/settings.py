@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rpdmw.defense.decision import Decision
 from rpdmw.hooks import Registered
 from rpdmw.perturb.language import Language
 
@@ -15,3 +16,4 @@ class Settings:
     scores: bool
     secret: bytes
     language: Language
+    decision: Decision

@@ -4,12 +4,16 @@ import math
 from itertools import chain, zip_longest
 from random import Random
 
+import numpy as np
+
 from rpdmw._fast.suspects import Words
 from rpdmw.defense import Prediction
+from rpdmw.defense.decision import Decision
 from rpdmw.evaluation.attack.kinds import Target
 from rpdmw.evaluation.attack.report import Example
 from rpdmw.evaluation.attack.search import Edits, Search, blind, guided
 from rpdmw.evaluation.attack.settings import Settings
+from rpdmw.evaluation.labels import is_guarded
 from rpdmw.hooks import call_plugin, plugin_error
 
 # Slips in these change what a text means, or nothing at all.
@@ -20,8 +24,10 @@ SPARED_WORDS = frozenset(
 LEAST_PROBABILITY = 1e-12
 
 
-def margin_of(prediction: Prediction, label: str) -> float:
-    """How far the true label leads, as log odds, which a saturated model still moves."""
+def margin_of(decision: Decision, prediction: Prediction, label: str) -> float:
+    """How far the answer is from going wrong, as log odds, which a saturated model still moves."""
+    if decision.guard:
+        return float(decision.alarm(np.array([list(prediction.scores.values())]))[0])
     rival = max(score for other, score in prediction.scores.items() if other != label)
     return math.log(
         max(prediction.scores[label], LEAST_PROBABILITY) / max(rival, LEAST_PROBABILITY)
@@ -31,6 +37,8 @@ def margin_of(prediction: Prediction, label: str) -> float:
 class Victim:
     def __init__(self, text: str, label: str, settings: Settings) -> None:
         self.text, self.label, self.settings = text, label, settings
+        # Nobody gains by getting a harmless text flagged.
+        self.is_target = not settings.decision.guard or is_guarded(settings.decision, label)
         self.random = Random(settings.secret + text.encode("utf-8", "surrogatepass"))
         self.spans: list[tuple[int, int]] = []
         self.words = 0
@@ -51,9 +59,9 @@ class Victim:
         first = not self.margins
         for (text, edits), (label, margin) in zip(self.questions.items(), answers, strict=True):
             self.margins[text] = margin
-            if (label == self.label, margin) < self.best[:2]:
-                self.best = (label == self.label, margin, edits, label)
-        if not self.best[0] or len(self.margins) > self.settings.queries:
+            if (self._is_right(label), margin) < self.best[:2]:
+                self.best = (self._is_right(label), margin, edits, label)
+        if not (self.best[0] and self.is_target) or len(self.margins) > self.settings.queries:
             self.trials = []
             return
         while not self.questions:
@@ -64,6 +72,13 @@ class Victim:
                 self.trials = []
                 return
             self.trials, first = [(self._edited(edits), edits) for edits in trials], False
+
+    def _is_right(self, answer: str) -> bool:
+        """Any guarded label still catches a guarded text."""
+        decision = self.settings.decision
+        if decision.guard and (self.is_target or decision.multi_label):
+            return is_guarded(decision, answer) == self.is_target
+        return answer == self.label
 
     def example(self) -> Example:
         right, _, edits, predicted = self.best
@@ -76,6 +91,7 @@ class Victim:
             outcome="resisted" if right else "fooled" if edits else "wrong",
             queries=len(self.margins) - 1,
             words_changed=changed / max(self.words, 1),
+            attacked=self.is_target and (right or bool(edits)),
         )
 
     def _search(self) -> Search:
