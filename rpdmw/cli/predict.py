@@ -2,7 +2,7 @@
 
 import dataclasses
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from rpdmw.cli import cluster, options, stream
@@ -12,6 +12,10 @@ from rpdmw.tables import Row, Table, to_json
 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense, Prediction
+    from rpdmw.defense.results import Explanation, Repair
+
+# --explain prints this many changes a line, and this much of a text. With --json it has them all.
+SHOWN, SHOWN_CHARACTERS = 5, 200
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--signals", action="store_true", help="add agreement, repairs and hidden text to --output"
     )
     parser.add_argument(
-        "--explain", action="store_true", help="show the bare answer, the repairs and the votes"
+        "--explain", action="store_true", help="show the deciding words, the repairs and the votes"
     )
 
 
@@ -50,18 +54,45 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
                 fields = dataclasses.asdict(why) | {"bare": dataclasses.asdict(undefended)}
                 print(to_json(stream.beside(row, fields.pop("prediction") | fields)), flush=True)
                 continue
-            print(f"text      {printable(row[table.text_column])}")
+            print(f"text      {_short(row[table.text_column], SHOWN_CHARACTERS)}")
             print(f"bare      {_answer(defense, undefended)}")
-            answer = _answer(defense, why.prediction)
-            print(f"defended  {answer}\tagreement {why.prediction.agreement:.0%}")
-            for hidden in why.prediction.hidden:
-                print(f"hidden    {printable(hidden)}")
-            for fix in why.repairs:
-                print(f"repair    {fix.before!a} -> {fix.after!a}")
-            for vote in why.variants:
-                shown = map(printable, (vote.label, f"{vote.score:.3f}", vote.text))
-                print("vote     ", "\t".join(shown))
-            print(flush=True)
+            print(*_reasons(defense, why), sep="\n", end="\n\n", flush=True)
+
+
+def _reasons(defense: "Defense", why: "Explanation") -> Iterator[str]:
+    from rpdmw.defense.reasons import changes_between
+
+    prediction = why.prediction
+    yield f"defended  {_answer(defense, prediction)}\tagreement {prediction.agreement:.0%}"
+    yield from (f"hidden    {_short(text, SHOWN_CHARACTERS)}" for text in prediction.hidden[:SHOWN])
+    if why.repairs:
+        yield f"repair    {_changes(why.repairs, ascii)}"
+    if why.words:
+        yield "words     " + ", ".join(f"{_short(w.word)} {w.weight:+.1f}" for w in why.words)
+    for vote in why.variants[: 2 * SHOWN]:
+        changes = changes_between(why.repaired, vote.text)
+        if vote.text in prediction.hidden:
+            shown = "the hidden text"
+        elif not vote.changes and (changes or not why.repairs):
+            shown = "as written"
+        else:
+            shown = _changes(changes, repr) or "as repaired"
+        yield f"vote x{vote.count:<3} {printable(vote.label)}\t{vote.score:.3f}\t{shown}"
+    if (more := len(why.variants) - 2 * SHOWN) > 0:
+        yield f"          and {more:,} more variants"
+
+
+def _changes(changes: list["Repair"], quote: Callable[[str], str]) -> str:
+    shown = [f"{quote(_cut(c.before))} -> {quote(_cut(c.after))}" for c in changes[:SHOWN]]
+    return ", ".join(shown) + f" and {len(changes) - SHOWN:,} more" * (len(changes) > SHOWN)
+
+
+def _cut(text: str, most: int = 30) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def _short(text: str, most: int = 30) -> str:
+    return printable(_cut(text, most))
 
 
 def _classify(defense: "Defense", table: Table, args: Namespace) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 
 from rpdmw.batches import batched
 from rpdmw.cancellation import in_thread
+from rpdmw.defense import reasons
 from rpdmw.defense.decision import Decision
-from rpdmw.defense.results import Explanation, Prediction, Repair, Vote, predictions_of
+from rpdmw.defense.results import Explanation, Prediction, Repair, predictions_of
 from rpdmw.defense.settings import PART_OF, Settings, Words, settings_of
 from rpdmw.defense.smooth import Certificate, Smooth
 from rpdmw.defense.toolkit import Toolkit, Verdict
@@ -134,18 +135,17 @@ class Defense:
         """`predict` on a worker thread, so that the event loop goes on."""
         return await in_thread(self.predict, texts)
 
-    def explain(self, text: str) -> Explanation:
-        """The prediction, with what was repaired and each variant's vote.
+    def explain(self, text: str, words: int = 5) -> Explanation:
+        """The prediction, with up to `words` words that drove it, the repairs and each vote.
 
         The variants show the secret's draws, so keep them from anyone who may attack.
         """
         [verdict] = self._verdicts(checked_texts([text]))
-        repaired = text if verdict.repaired is None else verdict.repaired
-        scores = np.asarray(verdict.probabilities)
-        rows = zip(verdict.variants, scores, self.decision.winners(scores), strict=True)
-        votes = [Vote(variant, self.labels[at], float(row[at])) for variant, row, at in rows]
         [prediction] = self._predictions([verdict])
-        return Explanation(prediction, repaired, self._repairs(text, repaired), votes)
+        repaired = text if verdict.repaired is None else verdict.repaired
+        found = reasons.driving_words(self._toolkit, text, verdict, prediction.label, words)
+        votes = reasons.votes_of(self.decision, text, verdict)
+        return Explanation(prediction, repaired, self._repairs(text, repaired), votes, found)
 
     def _repairs(self, text: str, repaired: str) -> list[Repair]:
         repairers = self._toolkit.repairer, self._toolkit.bold_repairer

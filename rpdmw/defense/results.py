@@ -48,9 +48,26 @@ class Repair:
 
 @dataclass(frozen=True, slots=True)
 class Vote:
+    """A variant that the model scored. It stands for `count` votes, and `changes` lead to it
+    from the text as sent."""
+
     text: str
     label: str
     score: float
+    count: int
+    flagged: list[str]
+    changes: list[Repair]
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """A word as the model read it, and its place in the text as sent. Leaving it out lowers the
+    label's log odds by `weight`."""
+
+    word: str
+    start: int
+    end: int
+    weight: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +76,7 @@ class Explanation:
     repaired: str
     repairs: list[Repair]
     variants: list[Vote]
+    words: list[Reason]
 
 
 def predictions_of(

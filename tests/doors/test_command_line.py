@@ -95,7 +95,9 @@ def test_explain_shows_both_answers_the_repairs_and_the_votes(run):
     words = [line.split() for line in lines]
     assert (words[1][:2], words[2][:2]) == (["bare", "negative"], ["defended", "positive"])
     assert lines[3].endswith("'gr\\u0435at' -> 'great'")
-    assert lines[4].endswith("A great film")
+    assert words[4][:2] == ["words", "great"]
+    assert lines[5].endswith("as repaired")
+    assert len(run("predict", "A grеat film, so dull. " * 500, "--explain", "--method=rpd")) < 2500
     (printed,) = objects(run("predict", "A grеat film", "--explain", "--method=repair", "--json"))
     assert (printed["bare"]["label"], printed["repaired"]) == ("negative", "A great film")
 

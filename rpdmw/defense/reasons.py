@@ -1,0 +1,138 @@
+"""Why an answer came: the words that drove it, and what a variant changed."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import compress, pairwise
+from typing import TypeAlias
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from rpdmw.defense.decision import Decision
+from rpdmw.defense.results import Reason, Repair, Vote
+from rpdmw.defense.toolkit import Toolkit, Verdict
+from rpdmw.limits import checked_count
+from rpdmw.models.classifier import Probabilities, log_odds
+
+Span = tuple[int, int]
+Word: TypeAlias = "regex.Match[str]"
+
+_WORD = regex.compile(r"\p{Han}|[^\s\p{P}\p{Han}]+(?:['’]\p{L}+)*")
+_TOKEN = regex.compile(rf"{_WORD.pattern}|\p{{P}}")
+_WINDOW = 64  # tokens that are compared at once, since difflib's time grows with their square
+_PASSAGE_WORDS = 48
+_PASSAGES = 3
+_LEAST_SHARE = 0.1  # of the strongest word's weight
+
+
+def changes_between(before: str, after: str) -> list[Repair]:
+    """The words that differ, with their places in `before`. Spacing alone is no change."""
+    pairs = (
+        Repair(start, end, before[start:end], after[slice(*span)])
+        for (start, end), span in _aligned(before, after)
+    )
+    return [pair for pair in pairs if pair.before != pair.after]
+
+
+def _aligned(before: str, after: str) -> Iterator[tuple[Span, Span]]:
+    """Each token that both have, and each stretch between those, as a span of either text."""
+    old, new = ([t.span() for t in _TOKEN.finditer(text)] for text in (before, after))
+    a, b, i, j = _TOKEN.findall(before), _TOKEN.findall(after), 0, 0
+
+    def span(tokens: list[Span], at: int, count: int, text: str) -> Span:
+        start = tokens[at][0] if at < len(tokens) else len(text)
+        return start, tokens[at + count - 1][1] if count else start
+
+    while i < len(a) or j < len(b):
+        gone, added = 1, 1
+        if a[i : i + 1] != b[j : j + 1]:
+            gone, added = _first_difference(a[i : i + _WINDOW], b[j : j + _WINDOW])
+        yield span(old, i, gone, before), span(new, j, added, after)
+        i, j = i + gone, j + added
+
+
+def _first_difference(a: list[str], b: list[str]) -> tuple[int, int]:
+    """How many tokens of each come before they agree again."""
+    if a and b and a[1:3] == b[1:3]:
+        return 1, 1
+    block = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()[0]
+    return block.a, block.b
+
+
+def votes_of(decision: Decision, text: str, verdict: Verdict) -> list[Vote]:
+    scores, labels = np.asarray(verdict.probabilities), decision.labels
+    columns = scores, decision.winners(scores), decision.flags(scores)
+    return [
+        Vote(
+            variant,
+            labels[winner],
+            float(row[winner]),
+            count,
+            list(compress(labels, flags)),
+            changes_between(text, variant),
+        )
+        for variant, count, row, winner, flags in zip(
+            verdict.variants, verdict.votes, *columns, strict=True
+        )
+    ]
+
+
+def _leads(scores: Probabilities, at: int, multi_label: bool) -> NDArray[np.float64]:
+    """A label's log odds. Its rivals' scores still move where its own has rounded to 1."""
+    if multi_label:
+        return log_odds(scores[:, at])
+    pair = np.array([scores[:, at], np.delete(scores, at, 1).sum(1)], np.float64)
+    return np.subtract(*np.log(np.maximum(pair, 1e-30)))
+
+
+def driving_words(
+    toolkit: Toolkit, text: str, verdict: Verdict, label: str, most: int
+) -> list[Reason]:
+    """The words whose absence most lowers the label's lead, in the variant that carried it.
+
+    A long text is first cut into passages, and only those that speak most for the label are
+    searched, so the cost is one more reading of it and a bounded rest.
+    """
+    decision, position = toolkit.decision, toolkit.decision.labels.index(label)
+
+    def lead_of(texts: list[str]) -> NDArray[np.float64]:
+        return _leads(toolkit.score(texts), position, decision.multi_label)
+
+    scores = np.asarray(verdict.probabilities)
+    agrees = (decision.winners(scores) == position) & (
+        decision.flags(scores).any(1) == decision.flags(verdict.final_scores()[None]).any()
+    )
+    # The writer's own words explain best, where they give this answer.
+    is_own = np.array([variant in (text, verdict.repaired) for variant in verdict.variants])
+    read = verdict.variants[int((scores[:, position] + 4 * agrees + 2 * is_own).argmax())]
+    words = list(_WORD.finditer(read))
+    passages = [words[at : at + _PASSAGE_WORDS] for at in range(0, len(words), _PASSAGE_WORDS)]
+    if not (checked_count("words", most, 0, 1000) and passages):
+        return []
+    starts = [0, *(passage[0].start() for passage in passages[1:]), len(read)]
+    alone = lead_of([read[start:end] for start, end in pairwise(starts)])
+    weights: dict[str, tuple[float, Word]] = {}
+    for at in np.argsort(-alone, kind="stable")[:_PASSAGES]:
+        places: dict[str, list[Word]] = {}
+        for word in passages[at]:
+            places.setdefault(word[0].casefold(), []).append(word)
+        without = [_without(read, starts[at], starts[at + 1], own) for own in places.values()]
+        for (key, own), loss in zip(places.items(), alone[at] - lead_of(without), strict=True):
+            if loss > weights.get(key, (0,))[0]:
+                weights[key] = (float(loss), own[0])
+    ranked = sorted(weights.values(), key=lambda pair: -pair[0])[:most]
+    spans, sources = zip(*_aligned(read, text), strict=True)
+    ends = [end for _, end in spans]
+    return [
+        Reason(word[0], start, end, weight)
+        for weight, word in ranked
+        for start, end in [sources[bisect_right(ends, word.start())]]
+        if weight >= _LEAST_SHARE * ranked[0][0]
+    ]
+
+
+def _without(text: str, start: int, end: int, words: list[Word]) -> str:
+    edges = [start, *(edge for word in words for edge in word.span()), end]
+    return "".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
