@@ -40,6 +40,7 @@ def results(
 ) -> Iterator[Result]:
     """`job(load(args), rows, name)` for each piece of `path`, with one secret on all workers."""
     from rpdmw.integrations.ray_shards import map_pieces, shards_of
+    from rpdmw.models.user_code import anchored
 
     shards, shared = shards_of(path), Namespace(**vars(args))
     gpu = getattr(args, "device", "cpu").startswith("cuda")
@@ -51,6 +52,8 @@ def results(
         shared.device = "cpu"  # an actor that reserved no GPU must not take one
     if hasattr(args, "model") and Path(args.model).exists():
         shared.model = str(Path(args.model).absolute())
+    elif hasattr(args, "model"):
+        shared.model = anchored(args.model, Path())
     with connection(args):
         yield from map_pieces(shards, options.reading(args), lambda: load(shared), job, gpu=gpu)
 

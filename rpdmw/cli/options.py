@@ -41,7 +41,8 @@ _NAMES: dict[str, Any] = {"type": names, "action": "extend"}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {
         "default": "sentiment",
-        "help": "a model folder, a Hugging Face id or folder, a URL, or sentiment (the default)",
+        "help": "a model folder, a Hugging Face id or folder, a URL, sklearn:FILE, "
+        "python:MODULE:ATTRIBUTE, or sentiment (the default)",
     },
     "method": {"help": "shield (the default), shield-strong, smooth, rpd, ird, repair or none"},
     "seed": {"help": "any number or text; fixes the secret behind the random draws"},

@@ -14,6 +14,7 @@ from rpdmw.defense.settings import NUMBER, TOML_TYPES, Settings
 from rpdmw.errors import Error, unknown
 from rpdmw.hooks import OWN_CODE, Registered, Registry, call_plugin, listed
 from rpdmw.models.cache import ALIASES
+from rpdmw.models.user_code import anchored
 
 KEYS = TOML_TYPES | {"protect_patterns": (list, str)}
 TYPE_NAMES = {
@@ -58,7 +59,7 @@ def _settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(settings.get(key), str):
             settings[key] = _beside(folder, settings[key])
     if (model := settings.get("model")) and model not in ALIASES:
-        path = _beside(folder, model)
+        path, settings["model"] = _beside(folder, model), anchored(model, folder)
         if model[0] in ".~" or (":" not in model and path.is_dir()):
             settings["model"] = str(path)
     for entry in Settings(**settings).entries():

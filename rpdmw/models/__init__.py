@@ -97,5 +97,5 @@ def _adapt(model: Any, labels: tuple[str, ...] | None, multi_label: bool) -> Cla
             f"from texts to probabilities, not {type(model).__name__}."
         )
     if labels is None:
-        raise Error("A function needs labels=, the names of its columns in order.")
+        raise Error("A function needs labels= (--labels), the names of its columns in order.")
     return adapters.FunctionClassifier(model, labels, multi_label)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rpdmw.errors import Error
 from rpdmw.models.folder import Manifest, read_manifest
+from rpdmw.models.user_code import PREFIXES
 
 ALIASES = {"sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
 EXPORTER = 2  # raise it when the exported graphs change, so that caches are rebuilt
@@ -26,7 +27,14 @@ def locate(model: str | os.PathLike[str]) -> str | Path:
     if name and os.path.isdir(path):  # noqa: PTH112 (never raises)
         return path.resolve()
     looks_local = not isinstance(model, str) or path.is_absolute() or name[:1] in ("", ".")
-    if looks_local or os.path.isfile(path):  # noqa: PTH113
+    if name.startswith(tuple(f"{prefix}:" for prefix in PREFIXES)):
+        raise Error(f"This takes a Hugging Face model or a model folder, which {name} is not.")
+    if os.path.isfile(path):  # noqa: PTH113
+        raise Error(
+            f"There is no model folder at {name!r}, but a file. If it is a scikit-learn model that "
+            f"you trust, name it sklearn:{name}. Opening it runs the code in it."
+        )
+    if looks_local:
         raise Error(f"There is no model folder at {name!r}.")
     return name
 

@@ -3,14 +3,16 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from rpdmw.hooks import BUILT_IN, Register, Registered, Registry, call_plugin, hookimpl
+from rpdmw.models import user_code
 from rpdmw.models.adapters import FunctionClassifier, Wrapper
-from rpdmw.models.classifier import Classifier, Probabilities
+from rpdmw.models.classifier import Classifier, Margins, Probabilities, with_margins
 
 PREFIX = re.compile(r"\w[\w.-]+:")  # two letters at least, unlike a Windows drive
 
@@ -41,6 +43,35 @@ class PluginClassifier(Wrapper):
         return call_plugin(self.entry, self.model.vocabulary)
 
 
+@dataclass(frozen=True)
+class NamedClassifier(Wrapper):
+    """The user's own object. Another process opens it by name, since it may not pickle."""
+
+    request: ModelRequest
+    model: Classifier
+    labels: tuple[str, ...]
+    margins: Margins | None = None
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        return self.model.probabilities(texts, whole=whole)
+
+    def vocabulary(self) -> Collection[str]:
+        return self.model.vocabulary()
+
+    def with_margins(self, margins: Margins) -> Self:
+        return replace(self, model=with_margins(self.model, margins), margins=margins)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self.request, self.margins)
+
+
+def _reopen(request: ModelRequest, margins: Margins | None) -> Classifier:
+    from rpdmw.models import load_model
+
+    model = load(request, load_model)
+    return with_margins(model, margins) if margins else model
+
+
 def _remote(scheme: str, request: ModelRequest) -> Classifier:
     from rpdmw.models.remote import RemoteModel
 
@@ -51,6 +82,8 @@ def _remote(scheme: str, request: ModelRequest) -> Classifier:
 def rpdmw_register_loaders(register: Register) -> None:
     for scheme in ("http", "https"):
         register(scheme, partial(_remote, scheme))
+    register("sklearn", lambda request: user_code.open_estimator(request.name))
+    register("python", lambda request: user_code.import_object(request.name))
 
 
 def names_a_loader(model: object) -> bool:
@@ -61,14 +94,20 @@ def names_a_loader(model: object) -> bool:
 
 def load(request: ModelRequest, adapt: Callable[..., Classifier]) -> Any:
     """`adapt` is `load_model`, so a loader may return whatever that takes."""
+    request = replace(request, name=user_code.anchored(request.name, Path()))
     prefix, _, rest = request.name.partition(":")
     entry = Registry("loaders", sys.modules[__name__]).find(prefix)
     model = call_plugin(entry, entry.value, replace(request, name=rest))
-    if entry.plugin == BUILT_IN:
+    is_users = prefix in user_code.PREFIXES
+    if entry.plugin == BUILT_IN and not is_users:
         return model
-    if isinstance(model, str | os.PathLike):
+    if is_users or isinstance(model, str | os.PathLike):
         adapt = partial(adapt, device=request.device, precision=request.precision)
+    own_labels = getattr(model, "labels", None) if is_users and callable(model) else None
+    labels = request.labels or own_labels
     classifier = call_plugin(
-        entry, partial(adapt, model, labels=request.labels, multi_label=request.multi_label)
+        entry, partial(adapt, model, labels=labels, multi_label=request.multi_label)
     )
+    if is_users:
+        return NamedClassifier(request, classifier, tuple(classifier.labels))
     return PluginClassifier(replace(entry, value=None), classifier, tuple(classifier.labels))

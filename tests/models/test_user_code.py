@@ -1,0 +1,95 @@
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pytest
+import skops.io
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+
+import rpdmw
+
+TEXTS, LABELS = ["free prize now", "see you later"] * 3, ["spam", "ham"] * 3
+MODULE = """
+score = lambda texts: [[0.1, 0.9] if "prize" in text else [0.9, 0.1] for text in texts]
+named = lambda texts: score(texts)
+named.labels = ["ham", "spam"]
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/spam_scores.py").write_text(MODULE)
+    yield
+    sys.modules.pop("spam_scores", None)
+
+
+def pipeline():
+    return make_pipeline(TfidfVectorizer(), LogisticRegression())
+
+
+def answers(defense):
+    return [prediction.label for prediction in defense.predict(TEXTS[:2])]
+
+
+@pytest.mark.parametrize(("name", "save"), [("m.joblib", joblib.dump), ("m.skops", skops.io.dump)])
+def test_a_saved_pipeline_opens_beside_its_toml_with_its_threshold(name, save):
+    save(FixedThresholdClassifier(pipeline(), threshold=0.4).fit(TEXTS, LABELS), f"own/{name}")
+    Path("own/defense.toml").write_text(f'model = "sklearn:{name}"\nmethod = "none"')
+    defense = rpdmw.load_defense("own/defense.toml")
+    assert (answers(defense), defense.thresholds) == (LABELS[:2], {"spam": 0.4})
+
+
+@pytest.mark.parametrize("name", ["spam_scores:named", "spam_scores.py:named"])
+def test_an_object_is_imported_from_beside_its_toml(name):
+    Path("own/defense.toml").write_text(f'model = "python:{name}"\nmethod = "none"')
+    assert answers(rpdmw.load_defense("own/defense.toml")) == LABELS[:2]
+
+
+def test_a_worker_in_another_folder_gets_an_object_that_cannot_be_pickled():
+    os.chdir("own")
+    defense = rpdmw.Defense("python:spam_scores:score", "none", labels=["a", "b"], guard="b")
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).predict('prize')[0].flagged)"
+    worker = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(defense), capture_output=True, cwd=".."
+    )
+    assert worker.stdout.strip() == b"['b']"
+
+
+class Planted:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+def test_a_bare_path_never_runs_a_pickle():
+    Path("m.pkl").write_bytes(pickle.dumps(Planted()))
+    for model in ("m.pkl", "./m.pkl", Path("m.pkl")):
+        with pytest.raises(rpdmw.Error, match=r"name it sklearn:\S*m\.pkl"):
+            rpdmw.Defense(model)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        ("sklearn:gone.joblib", "no file at .*gone.joblib"),
+        ("sklearn:own/spam_scores.py", "joblib cannot open"),
+        ("python:spam_scores", "python:module:attribute"),
+        ("python:no_such_module:model", "Cannot import no_such_module"),
+        ("python:own/spam_scores:gone", "no attribute 'gone'"),
+        ("python:own/spam_scores:score", "--labels"),
+        ("python:own/json:score", "Another module is imported as json"),
+    ],
+)
+def test_a_bad_name_is_explained(model, cause):
+    Path("own/json.py").write_text(MODULE)
+    with pytest.raises(rpdmw.Error, match=cause):
+        rpdmw.load_model(model)
