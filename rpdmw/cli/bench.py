@@ -9,6 +9,7 @@ from rpdmw.cli import options
 from rpdmw.defense import methods
 from rpdmw.errors import Error
 from rpdmw.evaluation import latency, latency_results
+from rpdmw.evaluation.page import text_table
 from rpdmw.hooks import Registry, listed
 from rpdmw.models.tokenizer import sample_texts
 from rpdmw.tables import atomic_file, open_table, to_json
@@ -22,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "device", type=options.names, help="one or more of auto, cpu and cuda")
     options.add(parser, "output", type=Path, help="FILE.json; the plot goes to FILE.svg")
     add = parser.add_argument
+    add("--report", metavar="FILE.html", help="write a page with the charts and the figures")
     add("--batch-size", type=_numbers, metavar="N,...", help=f"default: 1,{DEFAULT_BATCH}")
     add("--words", type=_numbers, metavar="N,...", help="recut the texts to these lengths")
     add("--count", type=options.positive, default=100, help="texts to time (default: 100)")
@@ -42,16 +44,18 @@ def run(args: Namespace) -> None:
         runs.append(_measure(args))
     result = runs[-1]
     if args.output:
-        for suffix, content in ((".json", to_json(result)), (".svg", latency_results.plot(result))):
-            with atomic_file(args.output.with_suffix(suffix)) as file:
-                file.write(content.encode())
+        with atomic_file(args.output) as file:
+            file.write(to_json(result).encode())
+        latency_results.write_run_page(args.output.with_suffix(".svg"), result, picture=True)
     sections = [latency_results.run_tables(result)]
     if args.budget_ms:
         result["recommendation"] = latency_results.recommend(result, args.budget_ms)
         sections.append(_advice(result["recommendation"], args.budget_ms))
     if args.compare:
         result["comparison"] = latency_results.compare(*runs)
-        sections.append(latency_results.comparison_table(result["comparison"]))
+        sections.append(text_table(*latency_results.comparison_table(result["comparison"])))
+    if args.report:
+        latency_results.write_run_page(args.report, result)
     print(to_json(result) if args.json else "\n\n".join(sections))
 
 

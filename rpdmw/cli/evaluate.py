@@ -1,22 +1,26 @@
 """`rpdmw evaluate`: score models on labelled files."""
 
 from argparse import ArgumentParser, Namespace
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, NamedTuple
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.errors import Error
-from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED, answer_of, is_guarded
-from rpdmw.evaluation.metrics import measure_answers
+from rpdmw.evaluation.labels import answer_of
+from rpdmw.evaluation.metrics import Metrics, measure_answers
+from rpdmw.evaluation.page import percent, text_table
 from rpdmw.hooks import listed
 from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
 if TYPE_CHECKING:
-    from rpdmw.defense import Defense
+    from rpdmw.defense import Defense, Prediction
     from rpdmw.defense.decision import Decision
+
+MOST_KINDS = 50  # past that, a column named `kind` holds something else
 
 
 class _Scored(NamedTuple):
@@ -25,63 +29,83 @@ class _Scored(NamedTuple):
     # Rows by their true label, answer (None if abstained) and the kind that `generate` writes.
     counts: Counter[tuple[str, str | None, str]]
 
+    def metrics(self, kind: str | None = None) -> Metrics:
+        pairs: Counter[tuple[str, str | None]] = Counter()
+        for (truth, answer, own), count in self.counts.items():
+            if kind in (None, own):
+                pairs[truth, answer] += count
+        return measure_answers(self.decision, pairs)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "input", required=True, action="extend", nargs="+")
     options.add(parser, "model", default=None, action="extend", nargs="+")
-    options.add(parser, *options.DEFENSE[1:], *options.READING, *options.LABELS, *options.OUTPUT)
+    options.add_methods(parser, "one or more, such as none,shield (default: shield)")
+    options.add(parser, *options.DEFENSE[2:], *options.READING, *options.LABELS, *options.OUTPUT)
     cluster.add_argument(parser)
-    parser.add_argument("--report", metavar="FILE.html", help="write a page comparing the models")
+    parser.add_argument("--report", metavar="FILE.html", help="write a page that compares them")
 
 
-def _score(defense: "Defense", table: Table, args: Namespace) -> _Scored:
-    scored = _Scored(defense.decision, defense.method, Counter())
-    truth = stream.true_labels(table, defense, args)
-    for batch in stream.results(table, defense.predict):
-        for row, prediction in batch:
-            answer = None if prediction.abstained else answer_of(defense.decision, prediction)
-            scored.counts[truth.popleft(), answer, str(row.get("kind") or "")] += 1
-    return scored
+def _defenses(args: Namespace) -> list["Defense"]:
+    first, *others = options.methods(args) or ["shield"]
+    defense = options.defense(args, method=first)
+    return [defense, *(defense.replace(method=method) for method in others)]
 
 
-def _score_on_ray(path: str, args: Namespace) -> _Scored:
-    pieces = cluster.results(args, path, options.defense, lambda d, rows, _: _score(d, rows, args))
-    if (scored := next(pieces, None)) is None:
+def _score(defenses: list["Defense"], table: Table, args: Namespace) -> list[_Scored]:
+    """All methods in one reading, since the input may be a pipe."""
+    scores = [_Scored(defense.decision, defense.method, Counter()) for defense in defenses]
+    truth = stream.true_labels(table, defenses[0], args)
+
+    def work(texts: list[str]) -> list[tuple["Prediction", ...]]:
+        return list(zip(*(defense.predict(texts) for defense in defenses), strict=True))
+
+    for batch in stream.results(table, work):
+        for row, predictions in batch:
+            label, kind = truth.popleft(), str(row.get("kind") or "")
+            for scored, prediction in zip(scores, predictions, strict=True):
+                answer = None if prediction.abstained else answer_of(scored.decision, prediction)
+                scored.counts[label, answer, kind] += 1
+    return scores
+
+
+def _score_on_ray(path: str, args: Namespace) -> list[_Scored]:
+    pieces = cluster.results(args, path, _defenses, lambda d, rows, _: _score(d, rows, args))
+    if (scores := next(pieces, None)) is None:
         raise Error(f"{path} has no rows.")
     for piece in pieces:
-        scored.counts.update(piece.counts)
-    return scored
+        for scored, more in zip(scores, piece, strict=True):
+            scored.counts.update(more.counts)
+    return scores
 
 
-def _scores(args: Namespace) -> Iterator[tuple[str, str, _Scored]]:
+def _scores(args: Namespace) -> Iterator[tuple[str, str, list[_Scored]]]:
     with cluster.connection(args):
         for model in listed(args.model or "sentiment"):
             chosen = Namespace(**vars(args) | {"model": model})
             if args.ray:
                 yield from ((model, path, _score_on_ray(path, chosen)) for path in args.input)
                 continue
-            defense = options.defense(chosen)
+            defenses = _defenses(chosen)
             for path in args.input:
                 with open_table(path, **options.reading(args)) as table:
-                    yield model, path, _score(defense, table, args)
+                    yield model, path, _score(defenses, table, args)
 
 
-def _write_report(path: str, results: dict[tuple[str, str], _Scored]) -> None:
-    from rpdmw.evaluation.report import Outcome, write_report
+def _write_report(path: str, results: list[tuple[str, str, _Scored]]) -> None:
+    """Each file as a whole, as the command prints it, and then each kind of row in it."""
+    from rpdmw.evaluation.report import write_scores
 
-    files = {file for _, file in results}
+    files = {file for _, file, _ in results}
     short = {file: Path(file).name.partition(".")[0] for file in files}
-    pairs = defaultdict(list)
-    for (model, file), scored in results.items():
+    scores = {}
+    for model, file, scored in results:
         name = short[file] if len(set(short.values())) == len(files) else file
-        for truth, predicted, kind in scored.counts.elements():
-            if predicted is None:
-                continue
-            pair = [truth, predicted]
-            if scored.decision.multi_label:
-                pair = [FLAGGED if is_guarded(scored.decision, n) else NOT_FLAGGED for n in pair]
-            pairs[model, f"{name}: {kind}" if kind else name].append(pair)
-    write_report(path, [Outcome(*key, *zip(*rows, strict=True)) for key, rows in pairs.items()])
+        scores[model, scored.method, name] = scored.metrics()
+        kinds = sorted({kind for _, _, kind in scored.counts})
+        for kind in kinds if 1 < len(kinds) <= MOST_KINDS else ():
+            scores[model, scored.method, f"{name}: {kind or 'no kind'}"] = scored.metrics(kind)
+    write_scores(path, scores)
 
 
 def _describe(summary: Row) -> str:
@@ -97,13 +121,12 @@ def _describe(summary: Row) -> str:
 
 def _describe_classes(summary: Row) -> str:
     names = ("precision", "recall", "false_positive_rate")
-    width = max(map(len, summary["classes"]))
-    lines = [f"  {'':{width}}     rows  precision     recall  false pos."]
-    for label, figures in summary["classes"].items():
-        shares = ("-" if figures[name] is None else f"{figures[name]:.1%}" for name in names)
-        cells = "".join(f"{share:>11}" for share in shares)
-        lines.append(f"  {stream.printable(label):{width}}{figures['rows']:9}{cells}")
-    return "\n".join([_describe(summary), *lines])
+    rows = (
+        [label, f"{figures['rows']:,}", *(percent(figures[name]) for name in names)]
+        for label, figures in summary["classes"].items()
+    )
+    table = text_table(["", "rows", "precision", "recall", "false pos."], rows)
+    return f"{_describe(summary)}\n{indent(table, '  ')}"
 
 
 def run(args: Namespace) -> None:
@@ -114,13 +137,13 @@ def run(args: Namespace) -> None:
     for path in args.input:  # a mistake in the last name should not wait for the first scores
         if path != "-" and not Path(path).exists():
             raise Error(f"Cannot read {path}: No such file or directory.")
-    results, summaries = {}, []
-    for model, path, scored in _scores(args):
-        results[model, path] = scored
-        pairs = Counter(row[:2] for row in scored.counts.elements())
-        summary = measure_answers(scored.decision, pairs).summary()
-        summaries.append(summary | {"model": model, "method": scored.method, "input": path})
-        print((to_json if args.json else _describe_classes)(summaries[-1]), flush=True)
+    results, summaries = [], []
+    for model, path, scores in _scores(args):
+        for scored in scores:
+            results.append((model, path, scored))
+            names = {"model": model, "method": scored.method, "input": path}
+            summaries.append(scored.metrics().summary() | names)
+            print((to_json if args.json else _describe_classes)(summaries[-1]), flush=True)
     if args.output:
         write_rows(args.output, [summaries], line=_describe)
     if args.report:

@@ -104,6 +104,19 @@ def add(parser: ArgumentParser, *options: str, **changes: Any) -> None:
         parser.add_argument(f"--{option}", **_OPTIONS[option] | changes)
 
 
+def add_methods(parser: ArgumentParser, help: str) -> None:
+    add(parser, "method", type=names, action="append", nargs="+", metavar="NAME", help=help)
+
+
+def methods(args: Namespace) -> list[Any]:
+    """What `add_methods` read. A method that --config names keeps the settings it has there."""
+    if not isinstance(args.method, list):
+        return [args.method] if args.method else []
+    own = args.settings.get("method")
+    named = dict.fromkeys(name for option in args.method for part in option for name in part)
+    return [own if getattr(own, "name", None) == name else name for name in named]
+
+
 def settings(args: Namespace, **changes: Any) -> "Settings":
     """What the options and --config describe. What they leave out keeps its default."""
     from rpdmw.defense import Settings

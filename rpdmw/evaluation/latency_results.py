@@ -4,15 +4,13 @@ import json
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from rpdmw.errors import Error
+from rpdmw.evaluation import page
 from rpdmw.evaluation.latency import FORMAT, Case, Run
 from rpdmw.evaluation.latency_worker import STAGES
-from rpdmw.evaluation.report_charts import colour
 
 WEAKEST_FIRST = ("none", "ird", "rpd", "repair", "shield", "shield-strong")
 SETTINGS = ("method", "device", "batch_size", "words")
@@ -83,8 +81,9 @@ def machine(run: Run) -> str:
     return ", ".join([f"{hardware['cores']} cores of {hardware['cpu']}", *hardware["gpus"]])
 
 
-def run_tables(run: Run) -> str:
-    overall = (
+def _overall(run: Run) -> tuple[list[str], list[list[str]]]:
+    figures = ["p50", "p95", "p99", "texts/s", "calls/text", "start-up s", "peak MB"]
+    return ["ms a call", *figures], [
         [
             title(case),
             *(f"{case[f'p{rank}_ms']:.1f}" for rank in (50, 95, 99)),
@@ -94,17 +93,19 @@ def run_tables(run: Run) -> str:
             f"{case['peak_memory_mb'] or math.nan:.0f}",
         ]
         for case in run["cases"]
-    )
+    ]
+
+
+def run_tables(run: Run) -> str:
     by_stage = (
         [title(case), *(f"{spent:.3f}" for spent in case["stage_ms_per_text"].values())]
         for case in run["cases"]
     )
-    figures = ["p50", "p95", "p99", "texts/s", "calls/text", "start-up s", "peak MB"]
-    tables = _table(["ms a call", *figures], overall), _table(["ms a text", *STAGES], by_stage)
+    tables = page.text_table(*_overall(run)), page.text_table(["ms a text", *STAGES], by_stage)
     return "\n\n".join([f"{run['model']} on {machine(run)}", *tables])
 
 
-def comparison_table(changes: list[dict[str, Any]]) -> str:
+def comparison_table(changes: list[dict[str, Any]]) -> tuple[list[str], page.Rows]:
     rows = (
         [
             title(change),
@@ -115,53 +116,32 @@ def comparison_table(changes: list[dict[str, Any]]) -> str:
         ]
         for change in changes
     )
-    return _table(["p50, ms", "before", "after", "change", "noise", "verdict"], rows)
+    return ["p50, ms", "before", "after", "change", "noise", "verdict"], rows
 
 
-def _table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
-    rows = [header, *body]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
-    )
-
-
-def plot(run: Run) -> str:
-    """An SVG with each case's percentiles on a log scale, beside its time by stage."""
+def write_run_page(path: str | Path, run: Run, picture: bool = False) -> None:
+    """A picture has the charts alone."""
     cases = run["cases"]
-    low = math.floor(math.log10(min(case["p50_ms"] for case in cases)))
-    high = math.floor(math.log10(max(case["p99_ms"] for case in cases))) + 1
-    bottom = 76 + 26 * len(cases)
+    slowest = max(case["p99_ms"] for case in cases)
 
-    def x(milliseconds: float) -> float:
-        return round(290 + 400 * (math.log10(milliseconds) - low) / (high - low), 1)
+    def charts(case: Case) -> list[str]:
+        median, p95, p99 = (case[f"p{rank}_ms"] for rank in (50, 95, 99))
+        span, aside = (median / slowest, p99 / slowest), f"p95 {p95:,.1f}, p99 {p99:,.1f}"
+        stages = list(case["stage_ms_per_text"].values())
+        shares = {at: spent / sum(stages) for at, spent in enumerate(stages)}
+        return [
+            title(case),
+            page.bar({None: median / slowest}, f"{median:,.1f} ms", aside, span),
+            page.bar(shares, f"{sum(stages):,.2f} ms"),
+        ]
 
-    def text(left: float, top: float, words: str, style: str = "") -> str:
-        return f'<text x="{left}" y="{top}" {style}>{escape(words)}</text>'
-
-    parts = [
-        text(10, 22, f"{run['model']} on {machine(run)}", 'font-weight="bold"'),
-        text(290, 50, "ms a call: p50 (dot), p95 (thick line), p99 (thin line)"),
-        *(text(720 + 54 * i, 50, name, f'fill="{colour(i)}"') for i, name in enumerate(STAGES)),
+    parts: list[str] = [
+        page.tag("p", f"{page.public_name(run['model'])} on {machine(run)}"),
+        page.legend(STAGES),
+        page.table(["Case", "A call: median, line to p99", "A text, by stage"], map(charts, cases)),
     ]
-    for tick in (10.0**power for power in range(low, high + 1)):
-        parts.append(f'<path d="M{x(tick)} 62V{bottom}" stroke="#ddd"/>')
-        parts.append(text(x(tick), bottom + 16, f"{tick:g}", 'text-anchor="middle"'))
-    for row, case in enumerate(cases):
-        y, median = 82 + 26 * row, x(case["p50_ms"])
-        parts.append(text(10, y + 4, title(case)))
-        for name, thickness in (("p95_ms", 5), ("p99_ms", 1)):
-            line = f'd="M{median} {y}H{x(case[name])}" stroke-width="{thickness}"'
-            parts.append(f'<path {line} stroke="#7b8794"/>')
-        parts.append(f'<circle cx="{median}" cy="{y}" r="5"/>')
-        left, stages = 720.0, case["stage_ms_per_text"].values()
-        for index, spent in enumerate(stages):
-            width = 260 * spent / sum(stages)
-            box = f'x="{left:.1f}" y="{y - 8}" width="{width:.1f}" height="16"'
-            parts.append(f'<rect {box} fill="{colour(index)}"/>')
-            left += width
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 {bottom + 28}" '
-        'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>'
-        f"{''.join(parts)}</svg>\n"
-    )
+    if not picture:
+        parts += [*page.section("All figures"), page.table(*_overall(run))]
+        if changes := run.get("comparison"):
+            parts += [*page.section("Comparison"), page.table(*comparison_table(changes))]
+    page.write_page(path, "Latency", parts, picture * (220 + 46 * len(cases)))

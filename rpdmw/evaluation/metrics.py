@@ -82,6 +82,7 @@ class Metrics:
                 "rows": true,
                 "precision": _share(right, said),
                 "recall": _share(right, true),
+                "recall_interval": list(wilson_interval(right, true)),
                 "false_positive_rate": _share(said - right, self.rows - true),
             }
             for label, right, true, said in rows

@@ -1,16 +1,17 @@
-"""One self-contained HTML page that compares models on sets of labelled rows."""
+"""The page that compares models and methods on sets of labelled rows."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from rpdmw.errors import Error
-from rpdmw.evaluation import report_charts as charts
+from rpdmw.evaluation import page
 from rpdmw.evaluation.history import read_history
-from rpdmw.evaluation.metrics import measure
-from rpdmw.tables import atomic_file
+from rpdmw.evaluation.metrics import Metrics, measure
+from rpdmw.evaluation.page import section, tag
 
 MATRIX_CLASSES = 60
 CURVES = {
@@ -23,88 +24,106 @@ CURVES = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one model said about one set."""
+    """What one model said about one set. An abstention is predicted as None."""
 
     model: str
     dataset: str
     truth: Sequence[str]
-    predicted: Sequence[str]
-
-    def pairs(self) -> Counter[tuple[str, str]]:
-        return Counter(zip(self.truth, self.predicted, strict=True))
+    predicted: Sequence[str | None]
+    method: str = ""
 
 
-Sets = dict[str, dict[str, Outcome]]  # by set, then by model
+Scores = dict[tuple[str, str, str], Metrics]  # by model, method and set
 
 
 def write_report(path: str | Path, outcomes: Sequence[Outcome]) -> None:
     """The page holds labels and counts, and no text of any row."""
-    if not outcomes:
+    scores = {}
+    for one in outcomes:
+        labels = sorted({*one.truth, *(label for label in one.predicted if label is not None)})
+        scores[one.model, one.method, one.dataset] = measure(one.truth, one.predicted, labels)
+    write_scores(path, scores)
+
+
+def write_scores(path: str | Path, scores: Scores) -> None:
+    if not scores:
         raise Error("There is nothing to report.")
-    models = list(dict.fromkeys(outcome.model for outcome in outcomes))
-    sets: Sets = {}
-    for outcome in outcomes:
-        sets.setdefault(outcome.dataset, {})[outcome.model] = outcome
-    parts = ["<h2>F1 on each set</h2>", _scores(sets, models), *_training(models)]
-    parts.append("<h2>Classes</h2>")
-    for number, (name, results) in enumerate(sets.items()):
-        parts.append(f"<details{'' if number else ' open'}><summary>{escape(name)}</summary>")
-        parts += [_classes(results, models), '<div class="figures">']
-        parts += [*map(_confusion, results.values()), "</div></details>"]
-    frame = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    with atomic_file(path) as file:
-        file.write(frame.replace("<!-- body -->", "\n".join(parts)).encode(errors="replace"))
-
-
-def _scores(sets: Sets, models: Sequence[str]) -> str:
-    rows = {}
+    sets: dict[str, dict[str, Metrics]] = {}
+    for (model, method, name), metrics in scores.items():
+        series = page.public_name(model) + f" ({method})" * bool(method)
+        sets.setdefault(name, {})[series] = metrics
+    order = list(dict.fromkeys(series for results in sets.values() for series in results))
+    note = "Lines and small figures are 95% intervals. Accuracy is also the micro F1."
+    parts = [*section("Each set", note), _overview(sets, order)]
+    parts += _training(list(dict.fromkeys(model for model, _, _ in scores)))
+    parts += section("Classes", "Matrices have a row a true class and a column a predicted one.")
     for name, results in sets.items():
-        micro, macro = [""] * len(models), [""] * len(models)
-        for model, outcome in results.items():
-            labels, at = sorted({*outcome.truth, *outcome.predicted}), models.index(model)
-            scores = measure(outcome.truth, outcome.predicted, labels)
-            micro[at] = charts.bar(scores.micro_f1, f"{scores.micro_f1:.3f}", charts.colour(at))
-            macro[at] = charts.bar(scores.macro_f1, f"{scores.macro_f1:.3f}", charts.colour(at))
-        rows[name] = [f"{scores.rows:,}", "".join(micro), "".join(macro)]
-    return charts.legend(models) + charts.table(["Set", "Rows", "Micro F1", "Macro F1"], rows)
+        matrices = (_confusion(*result) for result in results.items())
+        parts += [tag("h3", name), _classes(results, order), tag("div", *matrices, kind="figures")]
+    page.write_page(path, "Model comparison", parts)
+
+
+def _overview(sets: dict[str, dict[str, Metrics]], order: list[str]) -> str:
+    rows = (
+        [
+            tag("span", name, tag("div", tag("small", series))),
+            f"{metrics.rows + metrics.abstained:,}",
+            page.percent(metrics.coverage),
+            page.share_bar(metrics.accuracy, metrics.interval, order.index(series)),
+            page.bar({order.index(series): metrics.macro_f1}, f"{metrics.macro_f1:.3f}"),
+        ]
+        for name, results in sets.items()
+        for series, metrics in results.items()
+    )
+    return page.table(["Set, model and method", "Rows", "Answered", "Accuracy", "Macro F1"], rows)
 
 
 def _training(models: Sequence[str]) -> Iterator[str]:
-    histories = {at: history for at, model in enumerate(models) if (history := read_history(model))}
-    if not histories:
-        return
-    yield f'<h2>Training</h2>{charts.legend(models)}<div class="figures">'
+    histories = {model: history for model in models if (history := read_history(model))}
+    figures = []
     for key, title in CURVES.items():
-        if lines := {
-            at: [e[key] for e in past] for at, past in histories.items() if key in past[0]
-        }:
-            yield charts.curves(title, lines)
-    yield "</div>"
+        lines = {
+            at: [epoch[key] for epoch in history]
+            for at, history in enumerate(histories.values())
+            if key in history[0]
+        }
+        figures += [page.curves(title, lines)] if lines else []
+    if figures:
+        yield from (tag("h2", "Training"), page.legend(histories))
+        yield tag("div", *figures, kind="figures")
 
 
-def _classes(results: dict[str, Outcome], models: Sequence[str]) -> str:
-    """The class histogram, and each model's accuracy on each class."""
-    sizes: Counter[str] = Counter()
-    for outcome in results.values():  # two models may spell a label in different cases
-        sizes |= Counter(map(str.lower, outcome.truth))
-    largest = max(sizes.values())
-    rows = {label: [charts.bar(n / largest, f"{n:,}")] for label, n in sizes.most_common()}
-    for model, outcome in results.items():
-        hits: dict[str, list[bool]] = {label: [] for label in rows}
-        for true, guess in zip(outcome.truth, outcome.predicted, strict=True):
-            hits[true.lower()].append(true == guess)
-        for label, own in hits.items():
-            share, fill = sum(own) / max(len(own), 1), charts.colour(models.index(model))
-            rows[label].append(charts.bar(share, f"{share:.0%}", fill) if own else "")
-    return charts.table(["Class", "Rows", *(f"Accuracy of {model}" for model in results)], rows)
+def _classes(results: dict[str, Metrics], order: list[str]) -> str:
+    """The class histogram, and each model's recall and precision for each class."""
+    spellings: dict[str, str] = {}  # two models may spell a label in different cases
+    figures: dict[str, dict[str, Any]] = {}
+    for series, metrics in results.items():
+        for label, own in metrics.classes().items():
+            figures.setdefault(spellings.setdefault(label.casefold(), label), {})[series] = own
+    sizes = {label: max(own["rows"] for own in by.values()) for label, by in figures.items()}
+    largest = max(1, *sizes.values())
+    rows = (
+        [
+            label,
+            page.bar({None: sizes[label] / largest}, f"{sizes[label]:,}"),
+            *(class_cell(figures[label].get(series), order.index(series)) for series in results),
+        ]
+        for label in sorted(sizes, key=lambda label: -sizes[label])
+    )
+    return page.table(["Class", "Rows answered", *(f"Recall: {name}" for name in results)], rows)
 
 
-def _confusion(outcome: Outcome) -> str:
-    pairs = outcome.pairs()
-    labels = sorted({label for pair in pairs for label in pair})
-    title = f"{outcome.model}: true class by row, predicted class by column"
-    if len(labels) > MATRIX_CLASSES:
-        errors = Counter(label for a, b in pairs.elements() if a != b for label in (a, b))
-        labels = sorted(sorted(labels, key=lambda label: -errors[label])[:MATRIX_CLASSES])
-        title += f" (the {MATRIX_CLASSES} most confused classes)"
-    return charts.confusion(title, labels, pairs)
+def class_cell(figures: dict[str, Any] | None, series: int) -> str:
+    if not figures:
+        return "-"
+    recall = page.share_bar(figures["recall"], figures["recall_interval"], series)
+    return tag("span", recall, tag("small", f"precision {page.percent(figures['precision'])}"))
+
+
+def _confusion(title: str, metrics: Metrics) -> str:
+    counts = metrics.confusion
+    errors = counts.sum(0) + counts.sum(1) - 2 * counts.diagonal()
+    shown = np.sort(np.argsort(-errors, kind="stable")[:MATRIX_CLASSES])
+    title += f": the {MATRIX_CLASSES} most confused classes" * (len(counts) > MATRIX_CLASSES)
+    labels = [metrics.labels[at] for at in shown]
+    return page.confusion(title, labels, counts[np.ix_(shown, shown)].tolist())

@@ -127,6 +127,10 @@ class RepairTransformer(TransformerMixin, _TakesTexts):
     def transform(self, X: Iterable[str]) -> list[str]:
         return repair(X)
 
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """One text in and one text out, under the name that it came with."""
+        return np.asarray(["text"] if input_features is None else input_features, dtype=object)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False

@@ -38,6 +38,7 @@ def test_the_repair_step_survives_them_too():
     search = GridSearchCV(pipeline, {"logisticregression__C": [1e-6, 100]}, cv=2).fit(X, Y)
     assert pickle.loads(pickle.dumps(search)).predict(MANGLED).tolist() == [10, 2]
     assert bare().fit(X, Y).predict(MANGLED).tolist() == [2, 2]
+    assert "great" in search.best_estimator_[:-1].get_feature_names_out()
 
 
 def test_a_fitted_pipeline_is_defended_as_it_is():

@@ -1,5 +1,9 @@
+import json
 import re
 
+import pytest
+
+from rpdmw.cli import main
 from rpdmw.evaluation.report import Outcome, write_report
 
 
@@ -15,8 +19,10 @@ def test_the_page_shows_scores_classes_and_confusions(tmp_path):
         Outcome("baseline", "clean", truth, ["cat", "cat", "dog", "dog"]),
         Outcome("hardened", "clean", truth, truth),
     )
-    f1 = ["0.750", "1.000", "0.733", "1.000"]
-    assert re.findall("<b>(.*?)</b>", html) == [*f1, "3", "67%", "100%", "1", "100%", "100%"]
+    overview = ["75.0%", "0.733", "100.0%", "1.000"]
+    classes = ["3", "66.7%", "100.0%", "1", "100.0%", "100.0%"]
+    assert re.findall("<b>(.*?)</b>", html) == overview + classes
+    assert "30.1–95.4" in html  # Wilson's interval of 3 in 4
     assert html.count('title="cat taken for dog">1<') == 1
     assert not re.search(r"src=|href=|url\(", html)
 
@@ -27,7 +33,36 @@ def test_models_may_list_the_rows_in_any_order_and_case(tmp_path):
         Outcome("one", "set", ["cat", "cat", "dog"], ["cat", "cat", "dog"]),
         Outcome("two", "set", ["DOG", "CAT", "CAT"], ["CAT", "CAT", "CAT"]),
     )
-    assert re.findall("<b>(.*?)</b>", html)[4:] == ["2", "100%", "100%", "1", "100%", "0%"]
+    assert re.findall("<b>(.*?)</b>", html)[4:] == ["2", *["100.0%"] * 2, "1", "100.0%", "0.0%"]
+
+
+def guesses(texts):
+    return [[0.1, 0.9] if "great" in text else [0.6, 0.4] for text in texts]
+
+
+@pytest.mark.parametrize("methods", [["none,repair"], ["none", "repair"]])
+def test_the_page_names_each_method_and_has_the_commands_totals(
+    methods, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("rpdmw.models.user_code.import_object", lambda name: guesses)
+    data, report = tmp_path / "rows.csv", tmp_path / "page.html"
+    rows = "text,label,kind\ngreat,Good,a\ngreat,Bad,a\ngrеat,Good,b\ngreat too,Good,\nno,Bad,b"
+    data.write_text(rows, encoding="utf-8")
+    model = ["--model=python:own:model", "--labels=Bad,Good", "--min-score=0.8", "--json"]
+    main(["evaluate", f"--input={data}", f"--report={report}", *model, "--method", *methods])
+    printed = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    figures = [(row["method"], row["coverage"], row["accuracy"]) for row in printed]
+    assert figures == [("none", 0.6, 2 / 3), ("repair", 0.8, 0.75)]
+    words = " ".join(re.sub("<.*?>", " ", report.read_text(encoding="utf-8")).split())
+    assert "rows python:own:model (none) 5 60.0% 66.7%" in words
+    assert "rows python:own:model (repair) 5 80.0% 75.0%" in words
+    assert "rows: b python:own:model (repair) 2 50.0% 100.0%" in words
+    assert "Good" in words and "good" not in words
+
+
+def test_a_password_in_a_models_url_stays_off_the_page(tmp_path):
+    html = page(tmp_path, Outcome("https://me:pw1@example.org/v1?key=pw2", "set", "a", "a"))
+    assert "https://example.org/v1" in html and "pw1" not in html and "pw2" not in html
 
 
 def test_names_and_labels_stay_text(tmp_path):
