@@ -75,3 +75,13 @@ def test_labels_only_gives_flags_and_hidden_text_but_no_score():
     assert result["category_scores"] == {"toxic": 1, "threat": 0}
     [entries] = client.post("/predict", json={"inputs": KIND}).json()
     assert [entry["score"] for entry in entries] == [0, 0]
+
+
+def test_workers_open_a_users_own_model(start_server, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "model = lambda texts: [[0.1, 0.9] if 'prize' in t else [0.9, 0.1] for t in texts]"
+    )
+    options = ["--model", f"python:{tmp_path}/mine:model", "--labels=ham,spam", "--guard=spam"]
+    server = start_server(*options, "--workers", "2")
+    results = moderations(server).create(input=["Claim your prіze", "See you soon"]).results
+    assert [result.flagged for result in results] == [True, False]
