@@ -55,19 +55,38 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        argv = sys.argv[1:]
-        # Unwinding, unlike the default action, removes partial outputs.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def _prepare_process() -> bool:
+    """Whether standard output is open."""
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        # Unwinding, unlike the default action, removes partial outputs. nohup's choice stays.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    is_open = sys.stdout is not None
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # or the next file that is opened would take its number
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return is_open
+
+
+def _flush_or_drop_output() -> None:
+    """Or the flush at exit would fail again, with a traceback."""
     try:
-        args = _parse(argv)
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    can_print = _prepare_process() if argv is None else True
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        if not (can_print or getattr(args, "output", None) or args.command == "serve"):
+            raise Error("Standard output is closed, so the result would be lost.")
         status = args.run(args)
         sys.stdout.flush()
-    except BrokenPipeError:  # as in `rpdmw predict | head`; keep the flush at exit quiet too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as in `rpdmw predict | head`
         return 141
     except (Error, OSError) as error:
         print(f"rpdmw: {error}", file=sys.stderr)
@@ -75,4 +94,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("rpdmw: interrupted", file=sys.stderr)
         return 130
+    finally:
+        _flush_or_drop_output()
     return status or 0

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from rpdmw.cli import options
 from rpdmw.evaluation.labels import match_labels
-from rpdmw.tables import Row, read_examples, to_json, write_rows
+from rpdmw.tables import Row, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "input", required=True)
-    options.add(parser, *options.DEFENSE, *options.READING, *options.LABELS, *options.OUTPUT)
+    options.add(
+        parser, *options.DEFENSE, *options.READING, *options.LABELS, *options.OUTPUT, "exact-cells"
+    )
     parser.add_argument(
         "--kind",
         type=options.names,
@@ -49,10 +51,10 @@ def run(args: Namespace) -> None:
     options.spare_inputs(args.output, args.input, force=args.force)
     if args.output:
         format_of(Path(args.output))
-    texts, labels = read_examples(
-        args.input, label_column=args.label_column, **options.reading(args)
-    )
-    defense = options.defense(args)
+    with open_table(args.input, **options.reading(args)) as table:
+        defense = options.defense(args)
+        examples = table.examples(args.label_column, defense.decision.multi_label)
+        _, texts, labels = zip(*examples, strict=True)
     given = {
         "kinds": args.kind,
         "queries": args.queries,
@@ -73,5 +75,6 @@ def run(args: Namespace) -> None:
         )
     print((to_json if args.json else _describe)(report.summary() | {"method": defense.method}))
     if args.output:
-        rows = [{"id": i} | dataclasses.asdict(e) for i, e in enumerate(report.examples, 1)]
-        write_rows(args.output, [rows], line=lambda row: row["text"])
+        numbered = zip(table.numbers(), report.examples, strict=False)
+        rows = [{"id": number} | dataclasses.asdict(example) for number, example in numbered]
+        write_rows(args.output, [rows], line=lambda row: row["text"], exact=args.exact_cells)

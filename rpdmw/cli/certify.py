@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rpdmw.defense import Smooth, certified_accuracy
+    from rpdmw.defense import Certificate, Smooth, certified_accuracy
 
     given = {name: getattr(args, name) for name in ("deletion", "confidence")}
     given = {name: value for name, value in given.items() if value is not None}
@@ -35,33 +35,39 @@ def run(args: Namespace) -> None:
     method = dataclasses.replace(method, **given) if isinstance(method, Smooth) else args.method
     certificates: list[Certificate] = []
 
-    def show(row: Row, certificate: "Certificate") -> None:
-        if args.json:
+    def show(row: Row, certificate: Certificate | None) -> None:
+        if certificate is None:
+            stream.show_no_result(table, row, Certificate, args.json)
+        elif args.json:
             print(to_json(stream.beside(row, dataclasses.asdict(certificate))))
         else:
             answer = (
                 certificate.label or "(abstained)",
                 certificate.radius,
-                row[table.text_column],
+                table.text(row),
             )
             print("\t".join(stream.printable(str(field)) for field in answer))
 
     def noting_certificates(batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
-            certificates.extend(certificate for _, certificate in batch if args.label_column)
+            certificates.extend(found for _, found in batch if found and args.label_column)
             yield batch
 
     with stream.source(args) as table:
         defense = options.defense(args, method=method)
         truth = stream.true_labels(table, defense, args) if args.label_column else ()
-        batches = stream.results(table, lambda texts: defense.certify(texts, args.samples))
+        batches = stream.results(
+            table, lambda texts: defense.certify(texts, args.samples), stream.no_result
+        )
         stream.deliver(
             args,
             table,
             noting_certificates(batches),
             columns={"certified_label": lambda c: c.label, "certified_radius": lambda c: c.radius},
             show=show,
-            line=lambda row: "\t".join(stream.printable(str(value)) for value in row.values()),
+            line=lambda row: "\t".join(
+                "" if value is None else stream.printable(str(value)) for value in row.values()
+            ),
         )
     for radius, accuracy in enumerate(certified_accuracy(certificates, truth)):
         print(f"certified accuracy at radius {radius}: {accuracy:.1%}", file=sys.stderr)

@@ -130,8 +130,8 @@ def _describe_classes(summary: Row) -> str:
 
 
 def run(args: Namespace) -> None:
-    for output in (args.output, args.report):
-        options.spare_inputs(output, *args.input, force=args.force)
+    options.spare_inputs(args.output, *args.input, force=args.force)
+    options.spare_page(args.report, args.output, force=args.force)
     if args.output:
         format_of(Path(args.output))
     for path in args.input:  # a mistake in the last name should not wait for the first scores

@@ -51,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add(
         parser, "seed", type=int, default=0, help="fixes the sample and the edits (default: 0)"
     )
-    options.add(parser, "device", *options.READING, *options.LABELS, "force", "json")
+    options.add(parser, "device", *options.READING, *options.LABELS, "exact-cells", "force", "json")
     for name, (parse, metavar, help) in GENERATOR_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=help)
 
@@ -79,7 +79,7 @@ def run(args: Namespace) -> None:
         args.kind or list(BUILT_INS),
         generator=generator,
         model=model,
-        ids=[row.get("id", number) for number, row in enumerate(rows, 1)],
+        ids=[row.get("id", number) for number, row in zip(table.numbers(), rows, strict=False)],
         **{n: getattr(args, n) for n in ("label_map", "rows", "variants", "templates", "seed")},
         device=args.device,
         dry_run=args.dry_run,
@@ -93,7 +93,7 @@ def run(args: Namespace) -> None:
     tables.write_rows(rejects, [result.rejects], line=lambda r: f"{r['reason']}: {r['text']}")
     if not result.rows:
         raise Error(f"Review rejected every variant. The reasons are in {rejects}.")
-    tables.write_rows(output, [result.rows])
+    tables.write_rows(output, [result.rows], exact=args.exact_cells)
     reasons = Counter(row["reason"].partition(":")[0] for row in result.rejects)
     if args.json:
         print(tables.to_json({"rows": len(result.rows), "rejected": reasons, "rejects": rejects}))

@@ -1,6 +1,6 @@
 """The options that commands share, and the objects that they stand for."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +73,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "abstain when a smaller share of the votes agrees, from 0 to 1",
     },
     "input": {"metavar": "FILE", "help": f"{', '.join(FORMATS)}, gzipped or not; - for stdin"},
-    "text-column": {"metavar": "NAME", "help": "default: text, review, sentence or the like"},
+    "text-column": {"metavar": "NAME", "help": "default: text, review or the like; a.b is nested"},
     "label-column": {"metavar": "NAME", "help": "default: label, class, sentiment or the like"},
     "label-map": {
         "type": pairs,
@@ -82,9 +82,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "format": {"choices": FORMATS, "help": "the input's format, if its name does not give it"},
     "encoding": {"help": "the input's encoding (default: utf-8)"},
-    "no-quotes": {"action": "store_true", "help": 'read " in CSV or TSV as part of the text'},
+    "quotes": {
+        "action": BooleanOptionalAction,
+        "help": 'whether " encloses cells in CSV or TSV, or is part of the text',
+    },
+    "no-header": {"action": "store_true", "help": "CSV or TSV has none; columns are 1, 2, ..."},
+    "exact-cells": {"action": "store_true", "help": "put no ' before formulas in CSV or TSV"},
     "output": {"metavar": "PATH", "help": "where to write; the extension gives the format"},
-    "force": {"action": "store_true", "help": "allow replacing an input or a model folder"},
+    "force": {"action": "store_true", "help": "allow replacing an input, a model or other data"},
     "json": {"action": "store_true", "help": "print JSON"},
 }
 
@@ -93,7 +98,7 @@ DECISION = ("labels", "multi-label", "guard", "threshold", "min-score", "abstain
 WORDS = ("language", "perturbations", "repairs", "protect", "dictionary", "synonyms")
 # Measurements repeat without a seed of the user's own, which would be their secret.
 PUBLIC_SEED = "0"
-READING = ("text-column", "format", "encoding", "no-quotes")
+READING = ("text-column", "format", "encoding", "quotes", "no-header")
 LABELS = ("label-column", "label-map")
 OUTPUT = ("output", "force", "json")
 
@@ -138,7 +143,8 @@ def reading(args: Namespace) -> dict[str, Any]:
         "text_column": args.text_column,
         "format": args.format,
         "encoding": args.encoding,
-        "quotes": not args.no_quotes,
+        "quotes": args.quotes,
+        "header": not args.no_header,
     }
 
 
@@ -150,3 +156,18 @@ def spare_inputs(output: str | Path | None, *inputs: str | Path | None, force: b
         path = Path("/dev/stdin" if source == "-" else source)
         if path.exists() and path.samefile(output):
             raise Error(f"{output} is the input. Write elsewhere, or pass --force to replace it.")
+
+
+def spare_page(page: str | Path | None, *others: str | Path | None, force: bool) -> None:
+    """Refuse a report that would replace one of the `others`, or anything but an earlier report."""
+    if page is None:
+        return
+    path = Path(page)
+    if any(path.resolve() == Path(other).resolve() for other in filter(None, others)):
+        raise Error(f"{page} cannot be both the report and another file. Write elsewhere.")
+    if path.is_file() and path.stat().st_size and not force:
+        with path.open("rb") as file:
+            start = file.read(1024)
+        # Of the pages that users keep, only a report forbids itself every request.
+        if not (start.startswith(b"<!doctype html>") and b"default-src 'none'" in start):
+            raise Error(f"{page} is not an earlier report. Write elsewhere, or pass --force.")

@@ -35,7 +35,7 @@ def _vary(perturber: Perturber, table: Table, args: Namespace) -> None:
     work = partial(perturber.perturb, k=args.k, replicates=args.replicates)
     batches = (
         [(row, variant) for row, variants in batch for variant in enumerate(variants)]
-        for batch in stream.results(table, work)
+        for batch in stream.results(table, work, lambda text: [text] * args.replicates)
     )
     line = itemgetter("perturbed_text")
     stream.deliver(args, table, batches, columns=columns, show=show, line=line)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.cli.stream import printable
+from rpdmw.defense.results import Prediction
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, to_json
 
 if TYPE_CHECKING:
-    from rpdmw.defense import Defense, Prediction
+    from rpdmw.defense import Defense
     from rpdmw.defense.results import Explanation, Repair
 
 # --explain prints this many changes a line, and this much of a text. With --json it has them all.
@@ -30,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _answer(defense: "Defense", prediction: "Prediction") -> str:
+def _answer(defense: "Defense", prediction: Prediction) -> str:
     label = prediction.label
     if defense.decision.multi_label:  # its highest label says nothing of a harmless text
         label = _flags(prediction) or "(not flagged)"
@@ -38,7 +39,7 @@ def _answer(defense: "Defense", prediction: "Prediction") -> str:
     return f"{label}\t{prediction.score:.3f}"
 
 
-def _flags(prediction: "Prediction") -> str:
+def _flags(prediction: Prediction) -> str:
     return ",".join(prediction.flagged)
 
 
@@ -48,13 +49,17 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
     def work(texts: list[str]) -> list[Any]:
         return list(zip(bare.predict(texts), map(defense.explain, texts), strict=True))
 
-    for batch in stream.results(table, work):
-        for row, (undefended, why) in batch:
+    for batch in stream.results(table, work, stream.no_result):
+        for row, both in batch:
+            if both is None:
+                stream.show_no_result(table, row, Prediction, as_json)
+                continue
+            undefended, why = both
             if as_json:
                 fields = dataclasses.asdict(why) | {"bare": dataclasses.asdict(undefended)}
                 print(to_json(stream.beside(row, fields.pop("prediction") | fields)), flush=True)
                 continue
-            print(f"text      {_short(row[table.text_column], SHOWN_CHARACTERS)}")
+            print(f"text      {_short(table.text(row), SHOWN_CHARACTERS)}")
             print(f"bare      {_answer(defense, undefended)}")
             print(*_reasons(defense, why), sep="\n", end="\n\n", flush=True)
 
@@ -107,19 +112,21 @@ def _classify(defense: "Defense", table: Table, args: Namespace) -> None:
         columns["predicted_repairs"] = lambda p: p.repairs
         columns["predicted_hidden"] = lambda p: "\n".join(p.hidden)
 
-    def show(row: Row, prediction: "Prediction") -> None:
-        if args.json:
+    def show(row: Row, prediction: Prediction | None) -> None:
+        if prediction is None:
+            stream.show_no_result(table, row, Prediction, args.json)
+        elif args.json:
             label = {"label": columns["predicted_label"](prediction)}
             print(to_json(stream.beside(row, dataclasses.asdict(prediction) | label)))
         else:
-            print(f"{_answer(defense, prediction)}\t{printable(row[table.text_column])}")
+            print(f"{_answer(defense, prediction)}\t{printable(table.text(row))}")
 
     def line(row: Row) -> str:
         added = [row[name] for name in columns]
         kept = [value for name, value in row.items() if name not in columns]
         return "\t".join("" if value is None else printable(str(value)) for value in added + kept)
 
-    batches = stream.results(table, defense.predict)
+    batches = stream.results(table, defense.predict, stream.no_result)
     stream.deliver(args, table, batches, columns=columns, show=show, line=line)
 
 

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
         stream.deliver(
             args,
             table,
-            stream.results(table, repairer.repair),
+            stream.results(table, repairer.repair, if_empty=str),
             columns={"repaired_text": str},
             show=show,
             line=lambda row: row["repaired_text"],

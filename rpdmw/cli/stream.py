@@ -5,12 +5,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rpdmw.cli import options
 from rpdmw.errors import Error
-from rpdmw.tables import Row, Table, open_table, write_rows
+from rpdmw.tables import Row, Table, open_table, to_json, write_rows
+from rpdmw.tables.table import is_empty
 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense
@@ -33,36 +36,45 @@ def print_text(text: str) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="default: the lines of stdin")
-    options.add(parser, "input", *options.READING, *options.OUTPUT)
+    options.add(parser, "input", *options.READING, *options.OUTPUT, "exact-cells")
 
 
-def source(args: Namespace, *, keep_blank: bool = False) -> AbstractContextManager[Table]:
+@contextmanager
+def source(args: Namespace, *, keep_blank: bool = False) -> Iterator[Table]:
     if args.texts and args.input:
         raise Error("Give either texts or --input, not both.")
-    if args.texts:
-        return nullcontext(Table.of_texts(args.texts))
+    path = None if args.texts else args.input or "-"
+    lists = (args.settings.get(name) for name in ("dictionary", "synonyms"))
+    word_files = (file for file in lists if isinstance(file, str | Path))
+    options.spare_inputs(args.output, path, *word_files, force=args.force)
+    if path is None:
+        yield (table := Table.of_texts(args.texts))
+        table.report()
+        return
     if not args.input and sys.stdin.isatty():
         print("Type one text a line. Ctrl-D ends.", file=sys.stderr)
-    path = args.input or "-"
-    options.spare_inputs(args.output, path, force=args.force)
-    return open_table(path, keep_blank=keep_blank, **options.reading(args))
+    with open_table(path, keep_blank=keep_blank, **options.reading(args)) as table:
+        yield table
 
 
 def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]:
-    """Gains each row's label, as the model spells it, when `table` reads that row."""
+    """Gains the label of each row with a text, as the model spells it, when `table` reads it."""
     from rpdmw.evaluation.labels import label_matcher
 
-    truth, match = (
-        deque[str](),
-        label_matcher(defense.labels, args.label_map, defense.decision.multi_label),
-    )
+    truth, several = deque[str](), defense.decision.multi_label
+    match = label_matcher(defense.labels, args.label_map, several)
+    label = table.label_reader(args.label_column, several)
 
-    def noting(labelled: Iterator[tuple[str, Row, str]]) -> Iterator[tuple[str, Row]]:
-        for place, row, label in labelled:
-            truth.append(match(f"{table.name}, {place}", label))
+    def noting(placed: Iterator[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
+        place = None
+        for place, row in placed:
+            if not is_empty(table.text(row, place)):
+                truth.append(match(f"{table.name}, {place}", label(place, row)))
             yield place, row
+        if place is None:
+            raise Error(f"{table.name} has no rows.")
 
-    table.placed = noting(table.labelled(table.placed, args.label_column))
+    table.placed = noting(table.placed)
     return truth
 
 
@@ -82,18 +94,29 @@ def progress(items: Iterable[Result], fraction: Callable[[], float] | None) -> I
 
 
 def results(
-    table: Table, work: Callable[[list[str]], Sequence[Result]]
+    table: Table,
+    work: Callable[[list[str]], Sequence[Result]],
+    if_empty: Callable[[str], Result] | None = None,
 ) -> Iterator[list[tuple[Row, Result]]]:
-    """Run `work` on each batch of texts. If it refuses a text, name that text's row."""
+    """Run `work` on each batch of texts. If it refuses a text, name that text's row.
+
+    A row without a text never reaches `work`. It keeps its place if `if_empty` gives it a result.
+    """
 
     def compute() -> Iterator[list[tuple[Row, Result]]]:
-        for batch in table.batches():
-            try:
-                done = work([text for _, _, text in batch])
-            except Error:
-                work(["a"])  # if this fails too, no row is to blame
-                done = [alone(place, text) for place, _, text in batch]
-            yield [(row, result) for (_, row, _), result in zip(batch, done, strict=True)]
+        for batch in table.batches(keep_empty=bool(if_empty)):
+            done = iter(together([item for item in batch if not is_empty(item[2])]))
+            yield [
+                (row, if_empty(text) if if_empty and is_empty(text) else next(done))
+                for _, row, text in batch
+            ]
+
+    def together(batch: list[tuple[str, Row, str]]) -> Sequence[Result]:
+        try:
+            return work([text for _, _, text in batch]) if batch else []
+        except Error:
+            work(["a"])  # if this fails too, no row is to blame
+            return [alone(place, text) for place, _, text in batch]
 
     def alone(place: str, text: str) -> Result:
         try:
@@ -104,9 +127,21 @@ def results(
     return progress(compute(), table.fraction_read)
 
 
-def beside(row: Row, fields: Row) -> Row:
-    """`fields` and the input's columns. A column whose name is taken gets the prefix input_."""
-    merged = dict(fields)
+def no_result(text: str) -> Any:
+    """As `if_empty`, leaves a row's new columns empty."""
+
+
+def show_no_result(table: Table, row: Row, kind: Any, as_json: bool) -> None:
+    """Print a row without a text in the shape of its neighbours, whose dataclass is `kind`."""
+    if as_json:
+        print(to_json(beside(row, dict.fromkeys(field.name for field in fields(kind)))))
+    else:
+        print(f"(no text)\t\t{printable(table.text(row))}")
+
+
+def beside(row: Row, added: Row) -> Row:
+    """`added` and the input's columns. A column whose name is taken gets the prefix input_."""
+    merged = dict(added)
     for name, value in row.items():
         while name in merged:
             name = f"input_{name}"
@@ -139,7 +174,7 @@ def deliver(
 
     def extended(row: Row, result: Result) -> Row:
         check(row)
-        return row | {name: value(result) for name, value in columns.items()}
+        return row | {name: None if result is None else of(result) for name, of in columns.items()}
 
     if not args.output:
         for _ in shown():
@@ -155,4 +190,5 @@ def deliver(
         columns=[*table.columns, *columns],
         schema=schema,
         line=line,
+        exact=args.exact_cells,
     )

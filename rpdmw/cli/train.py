@@ -2,11 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 from rpdmw import tables
 from rpdmw.cli import options
+from rpdmw.tables.formulas import unguard
 from rpdmw.training import train
 from rpdmw.training.corpus import digest
 from rpdmw.training.settings import NAMES, Settings
@@ -50,29 +52,48 @@ def _describe(epoch: dict[str, float]) -> str:
     return f"epoch {epoch['epoch']}: loss {epoch['loss']:.3f}{scores}"
 
 
-def _variants(paths: list[str], digests: dict[str, str]) -> list[dict[str, Any]]:
-    """A set that was not made by `generate` may name its sources by `source_id` alone."""
+class _Sources:
+    """Finds the text that a row was made from: by its digest, or else by its `source_id`."""
+
+    def __init__(self, rows: Sequence[tables.Row], texts: Sequence[str]) -> None:
+        # A stored set may have been made from a CSV cell without its formula's apostrophe.
+        self.by_digest = {digest(form(text)): text for form in (unguard, str) for text in texts}
+        pairs = zip(rows, texts, strict=True)
+        self.by_id = {unguard(str(row["id"])): text for row, text in pairs if "id" in row}
+
+    def text(self, row: tables.Row) -> str | None:
+        if row.get("source_digest"):
+            return self.by_digest.get(row["source_digest"])
+        return self.by_id.get(unguard(str(row.get("source_id"))))
+
+    def digest(self, row: tables.Row) -> str | None:
+        text = self.text(row)
+        return row.get("source_digest") if text is None else digest(text)
+
+
+def _variants(paths: list[str], sources: _Sources) -> list[dict[str, Any]]:
     rows = []
     for path in paths:
         with tables.open_table(path) as table:
-            for place, row in table.placed:
-                source = row.get("source_digest") or digests.get(str(row.get("source_id")))
-                rows.append(row | {"text": table.text(place, row), "source_digest": source})
+            for _, row, text in table.texts():
+                if row.get("source_digest") and not (sources.text(row) or "").startswith("'"):
+                    text = unguard(text)  # `generate` put the apostrophe there
+                rows.append(row | {"text": text, "source_digest": sources.digest(row)})
     return rows
 
 
 def run(args: Namespace) -> None:
     with tables.open_table(args.input, **options.reading(args)) as table:
         rows, texts, labels = zip(*table.examples(args.label_column), strict=True)
-    digests = {str(r["id"]): digest(t) for r, t in zip(rows, texts, strict=True) if "id" in r}
+    sources = _Sources(rows, texts)
     trained = train(
         texts,
         labels,
         args.output,
         model=args.model,
         plain=args.plain,
-        adversarial=_variants(args.adversarial, digests),
-        sources=[r.get("source_digest") or digests.get(str(r.get("source_id"))) for r in rows],
+        adversarial=_variants(args.adversarial, sources),
+        sources=list(map(sources.digest, rows)),
         label_map=args.label_map,
         device=args.device,
         force=args.force,

@@ -12,6 +12,7 @@ from rpdmw.errors import Error, unknown
 from rpdmw.hooks import listed
 from rpdmw.limits import checked_fraction
 from rpdmw.models.classifier import Classifier, is_multi_label, log_odds
+from rpdmw.tables import label_key
 
 Threshold = float | Sequence[float] | Mapping[Any, float]
 Scores = NDArray[np.floating]  # a row a text, a column a label
@@ -116,7 +117,7 @@ class Decision:
 
 
 def _label(name: str, labels: Sequence[str]) -> str:
-    alike = [label for label in labels if label.casefold() == name.casefold()]
+    alike = [label for label in labels if label_key(label) == label_key(name)]
     if name not in labels and len(alike) != 1:
         raise unknown("label", name, labels)
     return name if name in labels else alike[0]

@@ -1,12 +1,11 @@
 """Matching a file's labels to a model's."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rpdmw.errors import Error
-from rpdmw.tables import label_name
+from rpdmw.tables import label_key, label_name
 
 if TYPE_CHECKING:
     from rpdmw.defense import Prediction
@@ -22,10 +21,6 @@ _HARMLESS = (
 _NEGATED = re.compile(r"no[nt]?[ _-]", re.IGNORECASE)
 
 
-def _key(label: object) -> str:
-    return unicodedata.normalize("NFC", label_name(label)).casefold()
-
-
 def label_matcher(
     labels: Sequence[str], renames: Mapping[str, str] | None = None, multi_label: bool = False
 ) -> Callable[[str, object], str]:
@@ -37,20 +32,20 @@ def label_matcher(
     For a multi-label model a row may name several labels, which come back joined by `|`. A word
     such as `benign`, or 0, gives `NOT_FLAGGED`, and 1 gives `FLAGGED`.
     """
-    known = {_key(label): label for label in labels}
+    known = {label_key(label): label for label in labels}
     if multi_label:
         known = dict.fromkeys(_HARMLESS, NOT_FLAGGED) | dict.fromkeys(_HARMFUL, FLAGGED) | known
     elif not any(key.lstrip("-").isdigit() for key in known):
         known |= {str(index): label for index, label in enumerate(labels)}
-    renamed = {_key(old): new for old, new in (renames or {}).items()}
+    renamed = {label_key(old): new for old, new in (renames or {}).items()}
     exact = set(labels)
 
     def match(place: str, label: object) -> str:
-        name = renamed.get(_key(label), label_name(label))
+        name = renamed.get(label_key(label), label_name(label))
         if name in exact:
             return name
-        if _key(name) in known:
-            return known[_key(name)]
+        if label_key(name) in known:
+            return known[label_key(name)]
         if multi_label and _NEGATED.match(name):
             return NOT_FLAGGED
         harmless = f", or ={NOT_FLAGGED} for a harmless row" * multi_label
@@ -60,7 +55,7 @@ def label_matcher(
         )
 
     def match_several(place: str, label: object) -> str:
-        if _key(label) in known.keys() | renamed.keys():
+        if label_key(label) in known.keys() | renamed.keys():
             return match(place, label)
         parts = label if isinstance(label, list | tuple) else re.split(r"[,;|]", str(label))
         names = (match(place, str(part).strip(" []'\"")) for part in parts)

@@ -10,13 +10,14 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rpdmw.batches import batched
 from rpdmw.errors import Error
-from rpdmw.tables import Row, Table, open_table
+from rpdmw.tables import Table, open_table
 
 Tool = TypeVar("Tool")
 Result = TypeVar("Result")
@@ -52,22 +53,17 @@ class _Piece:
 
 
 def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[_Piece]:
-    def piece() -> _Piece:
-        rest = Table(table.name, table.columns, iter(placed), table.text_column, table.schema)
-        rest.would_wait = bool  # the default, a lambda, does not pickle
-        return _Piece(f"{PART}{number:06}-{count:06}", rest)
-
-    placed: list[tuple[str, Row]] = []
-    count = characters = 0
     with open_table(shard, **reading) as table:
-        for place, row in table.placed:
-            placed.append((place, row))
-            characters += len(table.text(place, row))
-            if len(placed) == PIECE_ROWS or characters >= PIECE_CHARACTERS:
-                yield piece()
-                placed, count, characters = [], count + 1, 0
-        if placed:
-            yield piece()
+        runs = batched(
+            table.placed,
+            count=PIECE_ROWS,
+            size=PIECE_CHARACTERS,
+            size_of=lambda placed: len(table.text(placed[1], placed[0])),
+        )
+        for count, placed in enumerate(runs):
+            rows = replace(table, placed=iter(placed), fraction_read=None)
+            yield _Piece(f"{PART}{number:06}-{count:06}", rows)
+            table.notes = []
 
 
 def _packed(value: object) -> Any:

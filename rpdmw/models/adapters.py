@@ -9,6 +9,7 @@ import numpy as np
 
 from rpdmw.errors import Error
 from rpdmw.models.classifier import Classifier, Margins, Probabilities, is_multi_label, with_margins
+from rpdmw.tables import label_key
 
 BATCH_TEXTS = 1024
 SUM_TOLERANCE = 0.02  # room for half precision and for rounded scores
@@ -92,8 +93,8 @@ class RenamedClassifier(Wrapper):
     def __init__(self, model: Classifier, labels: tuple[str, ...]) -> None:
         if len(labels) != len(model.labels):
             raise Error(f"Got {len(labels)} labels for a model that has {model.labels}.")
-        own = [label.casefold() for label in model.labels]
-        pairs = zip(own, map(str.casefold, labels), strict=True)
+        own = list(map(label_key, model.labels))
+        pairs = zip(own, map(label_key, labels), strict=True)
         if any(new != old and new in own for old, new in pairs):
             raise Error(f"labels= renames the model's {model.labels} in order; it cannot reorder.")
         self.model = model

@@ -1,9 +1,11 @@
 """Reading and writing rows: text lines, JSON, CSV, TSV and Parquet, gzipped or not."""
 
 from rpdmw.atomic import atomic_file
-from rpdmw.tables.columns import Row, label_name
+from rpdmw.tables.columns import Row
 from rpdmw.tables.formats import FORMATS
-from rpdmw.tables.read import Table, open_table, read_examples
+from rpdmw.tables.labels import label_key, label_name
+from rpdmw.tables.read import open_table, read_examples
+from rpdmw.tables.table import Table
 from rpdmw.tables.write import to_json, write_rows
 
 __all__ = [
@@ -11,6 +13,7 @@ __all__ = [
     "Row",
     "Table",
     "atomic_file",
+    "label_key",
     "label_name",
     "open_table",
     "read_examples",

@@ -1,7 +1,9 @@
 """Finding the text and the label among columns that people name in many ways."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rpdmw.errors import Error
@@ -15,11 +17,10 @@ _USUAL_NAMES = {
     },
     "label": {"labels", "class", "category", "sentiment", "target", "gold", "polarity"},
 }
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0*")
 
 
 def plain_name(column: str) -> str:
-    return re.sub(r"[\s_-]", "", column).casefold()
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFC", column)).casefold()
 
 
 def candidates(columns: Iterable[str], role: str, chosen: str | None) -> list[str]:
@@ -34,7 +35,9 @@ def candidates(columns: Iterable[str], role: str, chosen: str | None) -> list[st
     return [column for column in columns if plain_name(column) in _USUAL_NAMES[role]]
 
 
-def find_column(file: str, columns: Iterable[str], role: str, chosen: str | None) -> str:
+def find_column(
+    file: str, columns: Iterable[str], role: str, chosen: str | None, hint: str = ""
+) -> str:
     columns = list(columns)
     found = candidates(columns, role, chosen)
     if len(found) == 1:
@@ -44,11 +47,27 @@ def find_column(file: str, columns: Iterable[str], role: str, chosen: str | None
         problem = f"each of the columns {names} could be the {role}"
     else:
         problem = f"no column is named {chosen or role!r}; its first row has {names}"
-    raise Error(f"{file}: {problem}. Name the right one with --{role}-column.")
+    raise Error(f"{file}: {problem}. Name the right one with --{role}-column. {hint}".strip())
 
 
-def label_name(value: object) -> str:
-    """A label as text. Spreadsheets and data frames turn 1 into 1.0, so those are the same."""
-    name = str(value).strip()
-    number = _WHOLE_NUMBER.fullmatch(name)
-    return number[1] if number else name
+def check_unique(file: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise Error(f"{file}: two columns are named {name!r}. Rename one of them.")
+
+
+def nested_names(row: Row) -> Iterator[str]:
+    """Names such as review.text, of the fields within a row's fields."""
+    for name, value in row.items():
+        if isinstance(value, dict):
+            yield from (f"{name}.{inner}" for inner in (*value, *nested_names(value)))
+
+
+def value_of(row: Row, name: str) -> Any:
+    """A column, or else a nested field. None if the row lacks it."""
+    if name in row:
+        return row[name]
+    for outer, value in row.items():
+        if isinstance(value, dict) and name.startswith(f"{outer}."):
+            return value_of(value, name[len(outer) + 1 :])
+    return None

@@ -1,102 +1,106 @@
-"""CSV and TSV as spreadsheets save and open them."""
+"""CSV and TSV as spreadsheets and scripts save them."""
 
 import csv
 import itertools
-import re
 from collections.abc import Iterator
 
 from rpdmw.errors import Error
-from rpdmw.tables.columns import Row, candidates
+from rpdmw.tables import header
+from rpdmw.tables.columns import check_unique, find_column
+from rpdmw.tables.header import Cells
+from rpdmw.tables.table import Placed, Reading, Table
 
-_TITLE_LINES = 20
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]\d*[.,]?\d+(?:[eE][+-]?\d+)?")
-
-
-def _is_formula(cell: str) -> bool:
-    return bool(_FORMULA.match(cell)) and not (len(cell) < 40 and _NUMBER.fullmatch(cell))
+DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 
 
-def guard(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{cell}" if _is_formula(cell) else cell
+def read_delimited(file: str, lines: Iterator[str], format: str, reading: Reading) -> Table:
+    top = list(itertools.islice(lines, header.TOP_LINES)) or [""]
+    chosen = reading.text_column
+    if reading.header:
+        start, delimiter = header.find_header(top, DELIMITERS[format], chosen)
+    else:
+        start, delimiter = 0, header.find_delimiter(top, DELIMITERS[format])
+    sample = header.split(top[start:], delimiter)
+    if not sample:
+        return Table(file, [], iter(()))
+    records = _records(file, top[start:], lines, start, delimiter, reading)
+    first = next(records, ("", sample[0]))
+    if reading.header:
+        names = _column_names(file, first[1])
+        if chosen is None:
+            header.check_header(file, sample)
+    else:
+        names = [str(number) for number in range(1, len(first[1]) + 1)]
+        records = itertools.chain([first], records)
+        if chosen is None and (longest := header.longest_column(sample)):
+            raise Error(f"{file}: name the texts' column, as in --text-column {longest + 1}.")
+        chosen = chosen or "1"
+
+    def rows() -> Placed:
+        for place, cells in records:
+            if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
+                raise Error(
+                    f"{file}, {place}: {len(cells)} cells, but the first row has {len(names)}. "
+                    f"A text that holds {delimiter!r} or a line break needs quotation marks."
+                )
+            yield place, dict(zip(names, cells, strict=False))
+
+    table = Table(file, names, rows())
+    table.text_column = find_column(file, names, "text", chosen, header.NO_HEADER * reading.header)
+    if not reading.header and len(names) == 2:
+        (table.label_column,) = set(names) - {table.text_column}
+    if any(line.strip(f"{delimiter} \r\n") and not line.startswith("sep=") for line in top[:start]):
+        table.notes.append(f"took line {start + 1} for the header, and what is above for a title")
+    return table
 
 
-def unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell
-
-
-def _find_header(top: list[str], delimiters: str, text_column: str | None) -> tuple[int, str]:
-    """The header's line and the delimiter. Only narrower lines, such as titles, may precede it."""
-    splits = {
-        delimiter: [
-            [cell for cell in next(csv.reader([line], delimiter=delimiter), []) if cell.strip()]
-            for line in top
-        ]
-        for delimiter in delimiters
-    }
-    for index in range(len(top)):
-        for delimiter, lines in splits.items():
-            header = [cell.strip(' "') for cell in lines[index]]
-            is_widest = all(len(above) < max(len(header), 2) for above in lines[:index])
-            if is_widest and candidates(header, "text", text_column):
-                return index, delimiter
-    first = next((index for index, line in enumerate(top) if line.strip()), 0)
-    return first, max(delimiters, key=lambda delimiter: len(splits[delimiter][first]))
-
-
-def _column_names(file: str, header: list[str]) -> list[str]:
-    names = [unguard(cell) for cell in header]
+def _column_names(file: str, names: Cells) -> list[str]:
     if names.count("") > 1:
         names = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise Error(f"{file}: two columns are named {name!r}. Rename one of them.")
-        seen.add(name)
+    check_unique(file, names)
     return names
 
 
-def read_delimited(
-    file: str, lines: Iterator[str], delimiters: str, text_column: str | None, quotes: bool
-) -> tuple[list[str], Iterator[tuple[str, Row]]]:
-    """The column names, and each row with its place in the file."""
-    csv.field_size_limit(2**31 - 1)
-    top = list(itertools.islice(lines, _TITLE_LINES)) or [""]
-    start, delimiter = _find_header(top, delimiters, text_column)
+def _records(
+    file: str, top: list[str], rest: Iterator[str], start: int, delimiter: str, reading: Reading
+) -> Iterator[tuple[str, Cells]]:
+    """Each record that is not blank, with its place. A quoted empty cell is not blank."""
+    raw: list[str] = []
+
+    def noting() -> Iterator[str]:
+        for line in itertools.chain(top, rest):
+            raw.append(line)
+            yield line
+
     reader = csv.reader(
-        itertools.chain(top[start:], lines),
+        noting(),
         delimiter=delimiter,
-        skipinitialspace=f"{delimiter} " in top[start],
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=reading.header and f"{delimiter} " in top[0],
+        quoting=csv.QUOTE_NONE if reading.quotes is False else csv.QUOTE_MINIMAL,
         strict=True,
     )
-
-    def records() -> Iterator[tuple[str, list[str]]]:
-        for number in itertools.count():
-            line = start + reader.line_num + 1
-            place = f"row {number} (line {line})" if number else f"line {line}"
-            try:
-                cells = next(reader, None)
-            except csv.Error as error:
+    # Many programs write TSV without quoting. One that quotes the header quotes the rest.
+    may_be_unquoted = delimiter == "\t" and reading.quotes is None
+    may_be_unquoted &= not (reading.header and top[0].startswith('"'))
+    for number in itertools.count(int(not reading.header)):
+        line = start + reader.line_num + 1
+        place = f"row {number} (line {line})" if number else f"line {line}"
+        raw.clear()
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise Error(
+                f"{file}, {place}: a quotation mark is out of place ({error}). "
+                "If quotation marks are part of the text in this file, pass --no-quotes."
+            ) from error
+        if cells is None:
+            return
+        if len(raw) > 1 and may_be_unquoted:
+            tabs = {line.count("\t") for line in raw if line.strip()}
+            if tabs == {len(cells) - 1}:
                 raise Error(
-                    f"{file}, {place}: a quotation mark is out of place ({error}). "
-                    "If quotation marks are part of the text in this file, pass --no-quotes."
-                ) from error
-            if cells is None:
-                return
-            if any(cell.strip() for cell in cells):
-                yield place, cells
-
-    def rows() -> Iterator[tuple[str, Row]]:
-        for place, cells in filled:
-            if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
-                raise Error(
-                    f"{file}, {place}: {len(cells)} cells, but the header has {len(names)}. "
-                    f"A text that holds {delimiter!r} or a line break needs quotation marks."
+                    f"{file}, {place}: this may be one quoted text of {len(raw)} lines, or rows "
+                    "whose texts hold quotation marks. Pass --quotes, or --no-quotes for rows."
                 )
-            yield place, dict(zip(names, map(unguard, cells), strict=False))
-
-    filled = records()
-    names = _column_names(file, next(filled, ("", []))[1])
-    return names, rows()
+        if '"' in raw[0] or any(map(str.strip, cells)):
+            yield place, cells

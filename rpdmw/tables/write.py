@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from rpdmw.atomic import atomic_file
+from rpdmw.batches import batched
 from rpdmw.errors import Error
 from rpdmw.tables.columns import Row
-from rpdmw.tables.delimited import guard
 from rpdmw.tables.formats import format_of, is_gzipped
+from rpdmw.tables.formulas import guard
 
 _ROW_GROUP_BYTES = 32 << 20
 
@@ -64,7 +65,12 @@ def _spool(batches: Batches, spool: IO[bytes]) -> Iterator[Any]:
 
 
 def _write_delimited(
-    file: IO[bytes], batches: Batches, columns: Sequence[str], delimiter: str, spool: IO[bytes]
+    file: IO[bytes],
+    batches: Batches,
+    columns: Sequence[str],
+    delimiter: str,
+    exact: bool,
+    spool: IO[bytes],
 ) -> None:
     names = dict.fromkeys(columns)
 
@@ -77,13 +83,25 @@ def _write_delimited(
     def write(lines: Iterable[Iterable[object]]) -> None:
         text = io.StringIO()
         writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-        writer.writerows([guard(_cell(value)) for value in line] for line in lines)
+        writer.writerows(map(str if exact else guard, map(_cell, line)) for line in lines)
         file.write(_encode(text.getvalue()))
 
     replay = _spool(noting_columns(), spool)
     write([names])
     for batch in replay:
         write(map(row.get, names) for row in batch)
+
+
+def _check_truth_values(values: list[Any]) -> None:
+    """Among numbers, Arrow would turn true into 1.0."""
+    kinds = set(map(type, values))
+    if bool in kinds and kinds & {int, float}:
+        raise ValueError("it has both numbers and true or false")
+    if list in kinds:
+        _check_truth_values([item for value in values if type(value) is list for item in value])
+    objects = [value for value in values if type(value) is dict] if dict in kinds else []
+    for key in {key for value in objects for key in value}:
+        _check_truth_values([value.get(key) for value in objects])
 
 
 def _write_parquet(
@@ -100,10 +118,12 @@ def _write_parquet(
         for batch in batches:
             for name in dict.fromkeys(name for row in batch for name in row if name not in given):
                 try:
-                    found = pyarrow.array([row.get(name) for row in batch]).type
+                    values = [row.get(name) for row in batch]
+                    _check_truth_values(values)
+                    found = pyarrow.array(values).type
                     both = [pyarrow.schema([(name, t)]) for t in (types.get(name, found), found)]
                     types[name] = pyarrow.unify_schemas(both, promote_options="permissive")[0].type
-                except (pyarrow.ArrowException, OverflowError, UnicodeError) as error:
+                except (pyarrow.ArrowException, OverflowError, ValueError) as error:
                     raise Error(
                         f"Parquet cannot hold column {name!r} ({error}). Write .jsonl instead."
                     ) from error
@@ -113,14 +133,8 @@ def _write_parquet(
     schema = pyarrow.schema(types, metadata=known.metadata if known else None)
     try:
         with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-            group, size = [], 0
-            for batch in replay:
-                group.append(pyarrow.Table.from_pylist(batch, schema))
-                size += group[-1].nbytes
-                if size >= _ROW_GROUP_BYTES:
-                    writer.write_table(pyarrow.concat_tables(group))
-                    group, size = [], 0
-            if group:
+            parts = (pyarrow.Table.from_pylist(batch, schema) for batch in replay)
+            for group in batched(parts, size=_ROW_GROUP_BYTES, size_of=lambda part: part.nbytes):
                 writer.write_table(pyarrow.concat_tables(group))
     except pyarrow.ArrowException as error:
         raise Error(f"Parquet cannot hold these rows ({error}). Write .jsonl instead.") from error
@@ -133,11 +147,13 @@ def write_rows(
     columns: Sequence[str] = (),
     schema: Any = None,
     line: Callable[[Row], str] = lambda row: row["text"],
+    exact: bool = False,
 ) -> None:
     """Write lists of rows in the format that the extension names, in bounded memory.
 
     `columns` come first, even without rows. `schema` holds Parquet types to keep, and `line`
-    makes a row's line in a .txt file. A bad path fails before `batches` is touched.
+    makes a row's line in a .txt file. `exact` leaves the formulas in CSV cells unguarded. A bad
+    path fails before `batches` is touched.
     """
     path = Path(path)
     format = format_of(path)
@@ -160,4 +176,6 @@ def write_rows(
             if format == "parquet":
                 _write_parquet(file, batches, columns, schema, spool)
             else:
-                _write_delimited(file, batches, columns, "," if format == "csv" else "\t", spool)
+                _write_delimited(
+                    file, batches, columns, "," if format == "csv" else "\t", exact, spool
+                )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rpdmw._fast.threads import usable_cores
 from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.models.folder import check_output
+from rpdmw.tables import label_key
 from rpdmw.training import corpus
 from rpdmw.training.counts import MIN_TEXTS, common_phrases
 from rpdmw.training.settings import NAMES, Settings
@@ -102,8 +103,8 @@ def _learner(
     settings: Settings,
     device: "torch.device",
 ) -> "Learner":
-    renames = {old.casefold(): new for old, new in (label_map or {}).items()}
-    renamed = sorted({renames.get(label.casefold(), label) for label in labels})
+    renames = {label_key(old): new for old, new in (label_map or {}).items()}
+    renamed = sorted({renames.get(label_key(label), label) for label in labels})
     if model is not None:
         from rpdmw.training.transformer import TransformerLearner
 

@@ -76,7 +76,7 @@ def test_nothing_of_the_input_is_replaced_without_force(run, tmp_path):
     run("predict", "--input=in.csv", "--output=in.csv", "--force")
     assert "'predicted_" in run("predict", "--input=in.csv", "--output=out.csv", fails=True)
     run("predict", "--input=in.csv", "--output=out.jsonl", "--force")
-    assert objects((tmp_path / "out.jsonl").read_text())[1]["id"] == "=1+1"
+    assert objects((tmp_path / "out.jsonl").read_text())[1]["id"] == "'=1+1"
 
 
 def test_a_refused_text_is_named_by_its_line_and_the_old_output_stays(run, tmp_path):
@@ -138,7 +138,7 @@ def test_a_pipe_is_answered_line_by_line(remote):
             assert json.loads(process.stdout.readline())["label"] == label
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_killed_run_leaves_the_old_output(remote, tmp_path, how):
     (tmp_path / "in.txt").write_text("fine\n" * 300 + "hold\n")
     (tmp_path / "out.jsonl").write_text("old")
@@ -148,3 +148,38 @@ def test_a_killed_run_leaves_the_old_output(remote, tmp_path, how):
         process.send_signal(how)
     assert (tmp_path / "out.jsonl").read_text() == "old"
     assert len(list(tmp_path.glob(".*.partial"))) == (how == signal.SIGKILL)
+
+
+def test_a_row_without_a_text_stays_in_place_with_no_label(run, tmp_path):
+    rows = [{"id": 1, "text": None}, {"id": 2, "text": TEXTS[0]}, {"id": 3, "text": " "}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    printed = objects(run("predict", "--input=in.jsonl", "--json", "--output=out.parquet"))
+    assert [(p["id"], p["label"]) for p in printed] == [(1, None), (2, "positive"), (3, None)]
+    assert printed[0].keys() == printed[1].keys()
+    written = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pydict()
+    assert written["predicted_label"] == [None, "positive", None]
+    assert run("predict", "", "good").startswith("(no text)\t\t\npositive")
+    assert run("repair", "--input=in.jsonl") == f"\n{TEXTS[0]}\n \n"
+
+
+def test_exact_cells_hold_the_text_as_it_came(run, tmp_path):
+    run("predict", "@home is great", "--output=out.csv", "--exact-cells")
+    assert '\n"@home is great",' in (tmp_path / "out.csv").read_text()
+
+
+def test_a_report_replaces_only_an_earlier_report(run, tmp_path):
+    for name in ("data.jsonl", "mine.html"):
+        (tmp_path / name).write_text("<!doctype html>mine")
+        assert "--force" in run("evaluate", "--input=in.csv", f"--report={name}", fails=True)
+        assert (tmp_path / name).read_text() == "<!doctype html>mine"
+    run("evaluate", "--input=in.csv", "--report=mine.html", "--force")
+    run("evaluate", "--input=in.csv", "--report=mine.html")
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [(">&-", 1), (">/dev/full", 1), ("--output=a.txt >&- <&-", 0)]
+)
+def test_output_that_cannot_be_printed_gives_one_line(tmp_path, ending, status):
+    command = f"{' '.join(RPDMW)} perturb good {ending}"
+    done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (status, status)

@@ -81,6 +81,10 @@ def test_a_megabyte_fits_in_a_cell(save):
         ("a.csv", "text,stars\nx,z\n", "--label-column", {"label_column": "stars"}),
         ("a.csv", b"text,label\nx,z\n\xe9,z\n", "line 3.*--encoding", {"encoding": "cp1252"}),
         ("a.tsv", 'text\tlabel\nx\tz\n"Up" is\tz\n', "row 2.*--no-quotes", {"quotes": False}),
+        ("a.tsv", "x\tz\ny\tz\n", "--no-header", {"header": False}),
+        ("a.csv", "z;x\nz;yy\n", "--no-header", {"header": False, "text_column": "2"}),
+        ("a.txt", "text\tlabel\nx\tz\n", "--format tsv", {"format": "tsv"}),
+        ("a.txt", "x\tz\ny\tz\n", "--format tsv", {"format": "tsv", "header": False}),
         ("a.data", "text,label\nx,z\n", "--format", {"format": "csv"}),
     ],
 )
@@ -105,9 +109,13 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.jsonl", JSONL + '{"text": \n', "line 3: not valid JSON"),
-        ("a.jsonl", JSONL + '{"text": null, "label": 1}\n', "line 3: 'text' is missing"),
         ("a.jsonl", JSONL + "7\n", "line 3: expected a JSON object"),
-        ("a.jsonl", "{}\n" + JSONL, "no column"),
+        ("a.jsonl", '{"words": "a"}\n', "no column"),
+        ("a.jsonl", '{"text": "a", "text": "b"}', "two columns are named 'text'"),
+        ("a.jsonl", '{"review": {"body": "a"}}', "--text-column review.body"),
+        ("a.csv", "answer\nGreat film\nAwful film\nContent\nFine film\n", "first row has 'answer'"),
+        ("a.csv", "answer\nGreat\nAwful\n\nReview\nFine\n", "first row has 'answer'"),
+        ("a.csv", "answer\nGreat\ntext\nFine\n", "first row has 'answer'"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-9], "cut short"),
         ("a.parquet", "text", "not readable as Parquet"),
@@ -118,3 +126,104 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
 def test_a_bad_file_is_refused_by_place(save, name, content, message):
     with pytest.raises(Error, match=message):
         read_examples(save(name, content))
+
+
+def texts_of(path, **options):
+    with open_table(path, **options) as table:
+        return [text for _, _, text in table.texts(keep_empty=True)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("Great product", "review")],
+        [("Great product", "review"), ("Buy it now, or never", "spam")],
+        [("Great", "comment"), ("It does not start", "bug report"), ("I like it", "comment")],
+        [("A cat on a mat", "text"), ("A photo of a cat", "image")],
+    ],
+)
+def test_a_label_is_not_taken_for_a_header(save, rows):
+    path = save("a.tsv", "".join(f"{text}\t{label}\n" for text, label in rows))
+    with pytest.raises(Error, match="--no-header"):
+        read_examples(path)
+    assert list(zip(*read_examples(path, header=False), strict=True)) == rows
+
+
+def test_without_a_header_short_labels_are_not_taken_for_the_texts(save):
+    with pytest.raises(Error, match="--text-column 2"):
+        read_examples(save("a.tsv", "ham\tSee you at six\n"), header=False)
+
+
+def test_a_title_is_passed_over_aloud(save, capsys):
+    assert texts_of(save("a.csv", "Reviews of May\n\nComment\nFine\n")) == ["Fine"]
+    assert "line 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("label", ["", "\tx"])
+def test_quotation_marks_in_tsv_join_no_rows(save, label):
+    texts = ['"Great film', "Dull", 'A screen of 5"', "Fine"]
+    path = save("a.tsv", "".join(f"{text}{label}\n" for text in ["text", *texts]))
+    with pytest.raises(Error, match="--no-quotes"):
+        texts_of(path)
+    assert texts_of(path, quotes=False) == texts
+    assert len(texts_of(path, quotes=True)) == 2
+
+
+@pytest.mark.parametrize("content", ["text\tlabel\r\nGood\tx\r\n", "Review\r\nGood\r\n"])
+def test_a_spreadsheets_unicode_text_is_a_table(save, content):
+    path = save("a.txt", content.encode("utf-16"))
+    with pytest.raises(Error, match="--format tsv"):
+        texts_of(path, encoding="utf-16")
+    assert texts_of(path, encoding="utf-16", format="tsv") == ["Good"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "UTF8", "utf-16-le"])
+@pytest.mark.parametrize(("name", "content"), [("a.csv", "text,label\n" + CSV), ("a.jsonl", JSONL)])
+def test_a_byte_order_mark_is_no_text(save, encoding, name, content):
+    path = save(name, f"\ufeff{content}".encode(encoding))
+    assert read_examples(path, encoding=encoding) == (TEXTS, LABELS)
+
+
+def test_reading_removes_no_apostrophe(save):
+    assert texts_of(save("a.csv", "text\n'@home' is great\n'=1\n")) == ["'@home' is great", "'=1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text\n""\n\na\n" "\n'),
+        ("a.csv", "id,text\n1,\n,\n2,a\n3, \n"),
+        ("a.jsonl", '{"id": 1}\n\n{"text": "a"}\n{"text": NaN}\n'),
+        ("a.json", '[null, "a", {"text": ""}]'),
+    ],
+)
+def test_rows_without_a_text_keep_their_place_and_are_counted(save, name, content, capsys):
+    assert [text.strip() for text in texts_of(save(name, content))] == ["", "a", ""]
+    assert "2 rows have an empty or missing text" in capsys.readouterr().err
+
+
+def test_nested_fields(save, tmp_path):
+    rows = [{"review": None}, *({"review": {"of": row}} for row in ROWS)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "a.parquet")
+    names = {"text_column": "review.of.text", "label_column": "review.of.label"}
+    for path in (save("a.json", json.dumps(rows)), tmp_path / "a.parquet"):
+        assert read_examples(path, **names) == (TEXTS, LABELS)
+        with pytest.raises(Error, match="no column is named"):
+            read_examples(path, text_column="review.txt")
+
+
+def test_two_parquet_columns_of_one_name_are_refused(tmp_path):
+    table = pyarrow.table([["a"], [1], [2]], names=["text", "n", "n"])
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    with pytest.raises(Error, match="two columns are named 'n'"):
+        texts_of(tmp_path / "a.parquet")
+
+
+def test_composed_and_decomposed_labels_are_one(save):
+    path = save("a.csv", "text,label\na,de\u0301c\u0327u\nb,déçu\nc,DÉÇU\n")
+    assert read_examples(path)[1] == ["déçu"] * 3
+
+
+def test_a_list_of_labels_for_a_multi_label_model(save):
+    path = save("a.json", '[{"text": "a", "label": ["x", "y"]}, {"text": "b", "label": []}]')
+    assert read_examples(path, several=True)[1] == ["x|y", ""]

@@ -25,12 +25,12 @@ def read(path):
 def test_rows_come_back_as_they_went(tmp_path_factory, name, texts):
     path = tmp_path_factory.getbasetemp() / name
     rows = [{"id": str(index), "text": text} for index, text in enumerate(texts)]
-    write_rows(path, [rows[:1], rows[1:]], columns=["id", "text"])
+    write_rows(path, [rows[:1], rows[1:]], columns=["id", "text"], exact=True)
     assert read(path) == rows
 
 
 def test_a_formula_stays_text_and_a_number_stays_a_number(tmp_path):
-    cells = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-1", -0.5, "a=b"]
+    cells = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-1", -0.5, "a=b", "'=1"]
     write_rows(tmp_path / "a.csv", [[{"=name": cell} for cell in cells]])
     with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
         written = [cell for (cell,) in csv.reader(file)]
@@ -44,6 +44,7 @@ def test_a_formula_stays_text_and_a_number_stays_a_number(tmp_path):
         "-1",
         "-0.5",
         "a=b",
+        "'=1",
     ]
 
 
@@ -94,3 +95,11 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, name):
     )
     assert "rpdmw.errors.Error: Could not write" in done.stderr
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize("values", [(2.5, True), ([2.5], [True]), ({"a": 2.5}, {"a": False})])
+@pytest.mark.parametrize("apart", [False, True])
+def test_parquet_turns_no_truth_value_into_a_number(tmp_path, values, apart):
+    rows = [{"n": value} for value in values]
+    with pytest.raises(Error, match="column 'n'"):
+        write_rows(tmp_path / "a.parquet", [rows[:1], rows[1:]] if apart else [rows])

@@ -14,6 +14,7 @@ from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.limits import checked_count
 from rpdmw.perturb.language import english_words
 from rpdmw.perturb.word_files import read_dictionary
+from rpdmw.tables import label_key, label_name
 from rpdmw.training.corpus import digest
 from rpdmw.training.settings import NAMES, Settings
 
@@ -66,8 +67,8 @@ class Plan:
     ) -> "Plan":
         for name in settings.keys() - SETTINGS:
             raise unknown("setting", name, SETTINGS)
-        names = tuple(sorted(map(str, labels)))
-        if len({name.casefold() for name in names}) < max(len(names), 2):
+        names = tuple(sorted(map(label_name, labels)))
+        if len(set(map(label_key, names))) < max(len(names), 2):
             raise Error(f"Expected two or more labels that all differ, not {', '.join(names)}.")
         # Of two sites, each could take its own update from the average and read the other's.
         sites = checked_count("sites", sites, 3 if secure else 2, MAX_SITES)
