@@ -158,7 +158,7 @@ def test_a_row_without_a_text_stays_in_place_with_no_label(run, tmp_path):
     assert printed[0].keys() == printed[1].keys()
     written = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pydict()
     assert written["predicted_label"] == [None, "positive", None]
-    assert run("predict", "", "good").startswith("(no text)\t\t\npositive")
+    assert run("predict", "", TEXTS[0]).startswith("(no text)\t\t\npositive")
     assert run("repair", "--input=in.jsonl") == f"\n{TEXTS[0]}\n \n"
 
 

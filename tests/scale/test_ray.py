@@ -105,7 +105,7 @@ def test_a_killed_worker_loses_no_row_and_a_drawn_secret_is_shared(cluster, writ
             os.kill(os.getpid(), 9)
         return row["text"], seed, os.getpid()
 
-    reading = dict.fromkeys(["text_column", "format", "encoding", "no_quotes"])
+    reading = dict.fromkeys(["text_column", "format", "encoding", "quotes", "no_header"])
     args = Namespace(ray=cluster[1], seed=None, **reading)
     done = results(args, str(tmp_path / "in"), lambda args: args.seed, job)
     texts, seeds, workers = zip(*done, strict=True)
@@ -120,12 +120,12 @@ def test_a_killed_worker_loses_no_row_and_a_drawn_secret_is_shared(cluster, writ
 @needs_ray
 def test_a_bad_row_is_named_and_earlier_output_stays(cluster, corpus, tmp_path, capsys):
     with Path(corpus[1], "2.jsonl").open("a") as shard:
-        shard.write('{"text": null}\n')
+        shard.write('{"text": 7}\n')
     (earlier := tmp_path / "out" / "part-000000-000000.jsonl").parent.mkdir()
     earlier.write_text("earlier")
     places = ["--input", corpus[1], "--output", str(earlier.parent), "--ray", cluster[1]]
     assert main(["perturb", *places]) == 1
-    assert "2.jsonl, line 46: 'text' is missing" in capsys.readouterr().err
+    assert "2.jsonl, line 46: 'text' is of type int" in capsys.readouterr().err
     assert main(["predict", *places, "--device", "cuda"]) == 1
     assert "no GPU" in capsys.readouterr().err
     assert joined(earlier.parent) == b"earlier"
