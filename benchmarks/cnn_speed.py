@@ -16,7 +16,6 @@ from benchmarks.common import print_table, race, rows
 from rpdmw._fast.threads import usable_cores
 from rpdmw.training import corpus
 from rpdmw.training.cnn import CnnLearner
-from rpdmw.training.counts import common_phrases
 from rpdmw.training.loop import Trainer
 from rpdmw.training.settings import Settings
 
@@ -25,7 +24,7 @@ WORD = re.compile(r"[^\W_]+")
 
 
 class StockCnn(nn.Module):
-    """The same network and weights, written the usual way."""
+    """The same convolutions and weights, written the usual way. It is spared the linear path."""
 
     def __init__(self, learner: CnnLearner) -> None:
         super().__init__()
@@ -98,7 +97,7 @@ def main() -> None:
     train = rows("tcga-reports/train")
     examples = corpus.checked_examples([r["text"] for r in train], [r["label"] for r in train])
     labels, settings = corpus.label_set(examples), Settings()
-    learner = CnnLearner(labels, common_phrases(examples, labels)[0], settings, torch.device("cpu"))
+    learner = CnnLearner.of(examples, labels, settings.completed(False), torch.device("cpu"))
     Trainer(learner, examples, [], Settings(epochs=2)).fit()
     model, stock = learner.classifier(), StockCnn(learner).eval()
 

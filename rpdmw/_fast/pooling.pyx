@@ -1,14 +1,18 @@
-"""The CNN's convolutions and max pooling, as sums of rows of a folded table.
+"""The CNN's convolutions with max pooling, and its linear path, as sums of rows of tables.
 
-A row of the table holds what one word adds to every filter at every place in a window: for each
-width, for each place, `filters` numbers. Row 0 is zero. It stands for unknown words and for the
-padding on both sides of a text, so no maximum is below 0.
+A row of the folded table holds what one word adds to every filter at every place in a window: for
+each width, for each place, `filters` numbers. Row 0 is zero. It stands for unknown words and for
+the padding on both sides of a text, so no maximum is below 0.
 """
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
 import numpy as np
+
+# In the linear path, a word said n times counts (n - 0.5) / (n + 1.5). Saved models depend on it.
+REPEATS = (0.5, 1.5)
 
 # Where the loader can choose, `scan` is compiled for each vector width. Sums come out the same.
 cdef extern from *:
@@ -67,6 +71,19 @@ cdef cloned_void scan(
         closing = closing + 1 if closing + 1 < width else 0
 
 
+cdef check(const int32_t[::1] ids, const int64_t[::1] offsets, Py_ssize_t rows):
+    cdef Py_ssize_t at, texts = offsets.shape[0] - 1
+    cdef bint wrong = texts < 0 or offsets[0] < 0 or offsets[texts] > ids.shape[0]
+    for at in range(texts):
+        wrong |= offsets[at] > offsets[at + 1]
+    if wrong:
+        raise ValueError("The offsets do not fit the ids.")
+    for at in range(ids.shape[0]):
+        wrong |= not 0 <= ids[at] < rows
+    if wrong:
+        raise ValueError("An id is outside the table.")
+
+
 def pool(
     const float[:, ::1] table,
     const int32_t[::1] ids,
@@ -78,10 +95,7 @@ def pool(
     cdef Py_ssize_t places = np.sum(widths), texts = offsets.shape[0] - 1
     if places < 1 or np.min(widths) < 1 or not table.size or table.shape[1] % places:
         raise ValueError("The table does not fit the widths.")
-    if texts < 0 or offsets[0] < 0 or offsets[texts] > ids.shape[0] or (np.diff(offsets) < 0).any():
-        raise ValueError("The offsets do not fit the ids.")
-    if ids.shape[0] and not 0 <= np.min(ids) <= np.max(ids) < table.shape[0]:
-        raise ValueError("An id is outside the table.")
+    check(ids, offsets, table.shape[0])
 
     cdef Py_ssize_t filters = table.shape[1] // places
     maxima = np.zeros((texts, widths.shape[0] * filters), np.float32)
@@ -111,3 +125,40 @@ def pool(
                         words[text, column + i] = text_ids[at] if 0 <= at < length else 0
                     column += filters
     return maxima, winners
+
+
+def weigh(
+    const float[:, ::1] table,
+    const float[::1] norms,
+    const int32_t[::1] ids,
+    const int64_t[::1] offsets,
+):
+    """The sum of the rows of each text's distinct words, over the root of the sum of their `norms`.
+
+    Word 0 has no row. `norms[0]` is in every sum, so that a word or two make nothing certain.
+    """
+    if not table.size or norms.shape[0] != table.shape[0]:
+        raise ValueError("The table does not fit the norms.")
+    check(ids, offsets, table.shape[0])
+    cdef Py_ssize_t text, at, word, label, labels = table.shape[1]
+    result = np.zeros((offsets.shape[0] - 1, labels), np.float32)
+    cdef float[:, ::1] sums = result
+    cdef vector[int32_t] counts = vector[int32_t](table.shape[0])
+    cdef float share, norm, less = REPEATS[0], more = REPEATS[1]
+    with nogil:
+        for text in range(sums.shape[0]):
+            for at in range(offsets[text], offsets[text + 1]):
+                counts[ids[at]] += 1
+            counts[0], norm = 0, norms[0]
+            for at in range(offsets[text], offsets[text + 1]):
+                word = ids[at]
+                if counts[word]:
+                    share = (counts[word] - less) / (counts[word] + more)
+                    counts[word] = 0
+                    norm += share * share * norms[word]
+                    for label in range(labels):
+                        sums[text, label] += share * table[word, label]
+            norm = sqrt(norm)
+            for label in range(labels):
+                sums[text, label] /= norm
+    return result

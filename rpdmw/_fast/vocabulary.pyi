@@ -3,6 +3,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+SHAPES: tuple[str, ...]
+
 class Vocabulary:
     words: tuple[str, ...]
     def __init__(self, words: Iterable[str]) -> None: ...

@@ -2,9 +2,12 @@
 
 A word is a lower-cased run of letters and digits. From U+3040 up (kana, ideographs, emoji), each
 caseless character is a word, since spaces do not separate those.
+
+A vocabulary that lists `SHAPES` also guesses: it reads an unknown number as a # for each digit, and
+any other unknown word as its longest known start of 4 to 16 bytes.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.string cimport string
 from libcpp.vector cimport vector
@@ -56,7 +59,26 @@ cdef inline Py_ssize_t word_end(View text, Py_ssize_t start, bint* ascii) noexce
     return at
 
 
+cdef const char* LONGEST_SHAPE = b"############"
+SHAPES = tuple("#" * digits for digits in range(1, 13))
+
+
+cdef inline int32_t guess(WordMap words, View word) noexcept nogil:
+    cdef Py_ssize_t size = 0
+    cdef int32_t number
+    while size < word.size and is_ascii_digit(word.data[size]):
+        size += 1
+    if size == word.size:
+        return words.find(View(<const uint8_t*>LONGEST_SHAPE, min(size, 12)))
+    for size in range(min(word.size - 1, 16), 3, -1):
+        if (number := words.find(part(word, 0, size))) >= 0:
+            return number
+    return -1
+
+
 cdef tuple encode(Texts texts, WordMap words, bint learn):
+    cdef bint guesses = words.find(View(<const uint8_t*>LONGEST_SHAPE, 12)) >= 0
+    cdef int32_t number
     cdef vector[int32_t] found
     cdef string lowered
     cdef View text, word
@@ -77,7 +99,8 @@ cdef tuple encode(Texts texts, WordMap words, bint learn):
                     lowered.clear()
                     append_lower(lowered, word)
                     word = view_of(lowered)
-                found.push_back(1 + (words.add(word) if learn else words.find(word)))
+                number = words.add(word) if learn else words.find(word)
+                found.push_back(1 + (guess(words, word) if number < 0 and guesses else number))
             ends[i] = found.size()
     ids = np.empty(found.size(), np.int32)
     cdef int32_t[::1] out = ids
@@ -87,7 +110,7 @@ cdef tuple encode(Texts texts, WordMap words, bint learn):
 
 
 cdef class Vocabulary:
-    """Numbers `words` from 1. Every other word is 0."""
+    """Numbers `words` from 1. A word that it cannot place is 0."""
 
     cdef WordMap numbers
     cdef readonly tuple words

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "input", required=True)
     options.add(parser, "output", required=True, metavar="DIR", help="the model folder to write")
     options.add(parser, "model", default=None, help="a transformer to harden (default: a new CNN)")
-    parser.add_argument("--plain", action="store_true", help="make no adversarial examples")
+    parser.add_argument("--plain", action="store_true", help="the baseline: make no variants")
     parser.add_argument(
         "--adversarial",
         metavar="FILE",

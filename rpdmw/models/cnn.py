@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rpdmw._fast.pooling import pool
+from rpdmw._fast.pooling import pool, weigh
 from rpdmw._fast.text import Texts
 from rpdmw._fast.threads import map_shards
-from rpdmw._fast.vocabulary import Vocabulary
+from rpdmw._fast.vocabulary import SHAPES, Vocabulary
 from rpdmw.errors import Error
 from rpdmw.models.classifier import Probabilities, softmax
 from rpdmw.models.cnn_graph import Weights, padded, read_graph, write_graph
@@ -34,14 +34,17 @@ class Cnn:
         return np.concatenate(map_shards(self._classify, batch, COST_A_BYTE))
 
     def _classify(self, _first: int, texts: Texts) -> Probabilities:
-        weights = self.weights
-        maxima, _ = pool(weights.table, *self.words.encode(texts), weights.widths)
+        weights, encoded = self.weights, self.words.encode(texts)
+        maxima, _ = pool(weights.table, *encoded, weights.widths)
         features = np.maximum(maxima + weights.bias, 0)
         # Not a matrix product, whose rounding depends on the size of the batch.
-        return softmax(np.einsum("tf,lf->tl", features, weights.output) + weights.output_bias)
+        logits = np.einsum("tf,lf->tl", features, weights.output) + weights.output_bias
+        if weights.linear is not None and weights.norms is not None:
+            logits += weigh(weights.linear, weights.norms, *encoded)
+        return softmax(logits)
 
     def vocabulary(self) -> frozenset[str]:
-        return frozenset(self.words.words)
+        return frozenset(self.words.words).difference(SHAPES)
 
     def save(self, folder: Path) -> None:
         write_graph(self.weights, folder / GRAPH)
@@ -66,7 +69,7 @@ class GraphCnn(Cnn):
         waiting = np.argsort(-lengths)
         result = np.empty((len(texts), len(self.labels)), np.float32)
         while len(waiting):
-            rows, waiting = np.split(waiting, [1 + BATCH_TOKENS // (lengths[waiting[0]] + 16)])
+            rows, waiting = np.split(waiting, [1 + BATCH_TOKENS // (lengths[waiting[0]] + 64)])
             batch = padded(ids, offsets[rows], lengths[rows])
             result[rows] = self._session.run(None, {"ids": batch})[0]
         return result

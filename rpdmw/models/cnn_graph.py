@@ -9,6 +9,8 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from rpdmw._fast.pooling import REPEATS
+
 STORED_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.INT32}
 
 
@@ -20,6 +22,9 @@ class Weights(NamedTuple):
     bias: NDArray[np.float32]
     output: NDArray[np.float32]
     output_bias: NDArray[np.float32]
+    # The linear path, if there is one, as `rpdmw._fast.pooling.weigh` takes it.
+    linear: NDArray[np.float32] | None = None
+    norms: NDArray[np.float32] | None = None
 
     def check(self, words: int, labels: int) -> None:
         widths, features = self.widths, self.bias.size
@@ -28,6 +33,9 @@ class Weights(NamedTuple):
         filters, spare = divmod(features, len(widths))
         shapes = [(words + 1, filters * widths.sum()), (features,), (labels, features), (labels,)]
         arrays = [self.table, self.bias, self.output, self.output_bias]
+        if linear := [array for array in (self.linear, self.norms) if array is not None]:
+            arrays += linear
+            shapes += [(words + 1, labels), (words + 1,)]
         if spare or [(a.shape, a.dtype) for a in arrays] != [(s, np.float32) for s in shapes]:
             raise ValueError("its graph does not fit its vocabulary and labels")
 
@@ -62,13 +70,28 @@ def write_graph(weights: Weights, path: Path) -> None:
             column += filters
         maxima.append(op("ReduceMax", op("Sum", *terms), axes=[1], keepdims=0))
     features = op("Relu", op("Add", op("Concat", *maxima, axis=1), "bias"))
-    op("Softmax", op("Gemm", features, "output", "output_bias", transB=1), name="probabilities")
+    logits = op("Gemm", features, "output", "output_bias", transB=1)
+    if weights.linear is not None:
+        known = op("Cast", op("Sign", "ids"), to=onnx.TensorProto.FLOAT)
+        shape = op("Concat", op("Shape", "ids", end=1), [len(weights.linear)], axis=0)
+        zeros = op("ConstantOfShape", shape)
+        counts = op("ScatterElements", zeros, "ids", known, axis=1, reduction="add")
+        less, more = (op("Constant", value_float=number) for number in REPEATS)
+        shares = op("Div", op("Relu", op("Sub", counts, less)), op("Add", counts, more))
+        squares = op("MatMul", op("Mul", shares, shares), op("Unsqueeze", "norms", [1]))
+        length = op("Sqrt", op("Add", squares, op("Gather", "norms", [0])))
+        logits = op("Add", logits, op("Div", op("MatMul", shares, "linear"), length))
+    op("Softmax", logits, name="probabilities")
     graph = helper.make_graph(
         nodes,
         "cnn",
         [helper.make_tensor_value_info("ids", onnx.TensorProto.INT64, ["texts", "words"])],
         [helper.make_tensor_value_info("probabilities", onnx.TensorProto.FLOAT, ["texts", None])],
-        [numpy_helper.from_array(array, name) for name, array in weights._asdict().items()],
+        [
+            numpy_helper.from_array(a, name)
+            for name, a in weights._asdict().items()
+            if a is not None
+        ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     onnx.save(model, path)

@@ -1,6 +1,7 @@
 """The state of an unfinished run, saved after each epoch."""
 
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,17 @@ import torch
 from rpdmw.errors import Error
 from rpdmw.tables import atomic_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Checkpoint:
-    """`run` identifies the rows and settings, so that no other run resumes from this file."""
+    """`run` identifies the rows and settings, so that no other run resumes from this file.
 
-    def __init__(self, path: Path, run: str) -> None:
-        self.path, self.run = path, run
+    For a CNN, `first_rows` tells where format 1 had each of today's embeddings.
+    """
+
+    def __init__(self, path: Path, run: str, first_rows: Callable[[], list[int]] | None) -> None:
+        self.path, self.run, self.first_rows = path, run, first_rows
 
     def save(self, state: dict[str, Any]) -> None:
         with atomic_file(self.path) as file:
@@ -40,7 +44,13 @@ class Checkpoint:
             raise self.refusal(f"has format {stored['format']}, from a newer rpdmw")
         if stored.get("run") != self.run:
             raise self.refusal("is from an unfinished run with other rows or settings")
-        return stored["state"]
+        state = stored["state"]
+        if stored["format"] == 1 and self.first_rows:
+            rows, moments = self.first_rows(), state["optimizer"]["state"][0]
+            for weights in (state["weights"], state["best"]):
+                weights["embeddings"] = weights["embeddings"][rows]
+            moments |= {name: moments[name][rows] for name in ("exp_avg", "exp_avg_sq")}
+        return state
 
     def refusal(self, problem: str) -> Error:
         return Error(f"The checkpoint {self.path} {problem}. Delete it to start afresh.")

@@ -1,20 +1,21 @@
 """The CNN as a learner."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from rpdmw._fast.vocabulary import Vocabulary
+from rpdmw._fast.vocabulary import SHAPES, Vocabulary
+from rpdmw.errors import Error
 from rpdmw.evaluation.history import write_history
 from rpdmw.models.cnn import Cnn
 from rpdmw.models.folder import writing
-from rpdmw.training.corpus import Example
+from rpdmw.training import linear
+from rpdmw.training.corpus import Example, class_sizes
+from rpdmw.training.counts import MIN_TEXTS, common_words, label_counts
 from rpdmw.training.examples.mixed import MixedKinds
 from rpdmw.training.loop import Adversary, Epoch
 from rpdmw.training.network import Ids, Network, Offsets
@@ -29,6 +30,7 @@ DISTRACTORS_A_STEP = 100
 WORST_DISTRACTORS = 3
 STEPS = 2800
 LEANING = 0.2  # the size of an embedding's first lean toward its word's labels
+LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as the convolutions
 
 
 class CnnLearner:
@@ -47,14 +49,41 @@ class CnnLearner:
         )
         self.module: torch.nn.Module = self.network.to(device)
         self._adversary: MixedKinds | None = None
+        self._linear_weight = settings.linear or 0
+        self._linear: tuple[linear.Floats, linear.Floats] | None = None
+        self._sharpness = 1 / (1 + self._linear_weight / LINEAR_AS_SURE)
 
-    def lean(self, counts: NDArray[np.int64], examples: Sequence[Example]) -> None:
-        """Start words of one label off alike, so that a filter that learns one finds the others.
+    @classmethod
+    def of(
+        cls,
+        examples: Sequence[Example],
+        labels: Sequence[str],
+        settings: Settings,
+        device: torch.device,
+    ) -> "CnnLearner":
+        if not (words := common_words(examples, labels)[0]):
+            raise Error(
+                f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
+            )
+        learner = cls(labels, [*words, *SHAPES], settings, device)
+        learner._lean(examples)
+        learner._fit_linear(examples)
+        return learner
 
-        `counts[word, label]` are the numbers of `examples` with each word.
-        """
-        sizes = Counter(example.label for example in examples)
-        rates = counts / [sizes[label] + 5 for label in self.labels]
+    def _fit_linear(self, examples: Sequence[Example]) -> None:
+        if self._linear_weight:
+            counts = label_counts(self.words, examples, self.labels)
+            scales = linear.Scales.of(counts, class_sizes(examples, self.labels))
+            loss = linear.objective(self.words, examples, self.labels, scales)
+            self.solve_linear(loss, scales, len(examples))
+
+    def solve_linear(self, loss: linear.Objective, scales: linear.Scales, rows: int) -> None:
+        self._linear = linear.solve(loss, scales, rows), scales.norms
+
+    def _lean(self, examples: Sequence[Example]) -> None:
+        """Start words of one label off alike, so that a filter that learns one finds the others."""
+        sizes = class_sizes(examples, self.labels)
+        rates = label_counts(self.words, examples, self.labels) / (sizes + 5)
         shares = rates / (rates.sum(1, keepdims=True) + 0.1)  # both additions damp rare evidence
         leanings = torch.from_numpy(shares - shares.mean(1, keepdims=True)).float()
         embeddings = self.network.embeddings.data[1:]
@@ -88,7 +117,19 @@ class CnnLearner:
         return pulls, [bank[a][b % len(bank[a])] for a, b in zip(pulls, picks, strict=True)]
 
     def classifier(self) -> Cnn:
-        return Cnn(self.labels, self.words, self.network.folded())
+        weights, factor = self.network.folded(), np.float32(self._sharpness)
+        output, bias = factor * weights.output, factor * weights.output_bias
+        if self._linear:
+            table, norms = (array.astype(np.float32) for array in self._linear)
+            table *= factor * self._linear_weight
+            bias += table[0]
+            table[0] = 0
+            weights = weights._replace(linear=table, norms=norms)
+        return Cnn(self.labels, self.words, weights._replace(output=output, output_bias=bias))
+
+    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
+        self._sharpness *= sharpness
+        self._fit_linear(examples)
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
         self._adversary = MixedKinds(examples, self.labels)

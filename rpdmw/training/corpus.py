@@ -2,10 +2,13 @@
 
 import hashlib
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rpdmw.errors import Error
 from rpdmw.evaluation.labels import match_labels
@@ -50,6 +53,12 @@ def label_set(examples: Iterable[Example]) -> tuple[str, ...]:
     if len(labels) < 2:
         raise Error(f"Every row has the label {labels[0]!r}. This needs at least two classes.")
     return labels
+
+
+def class_sizes(examples: Iterable[Example], labels: Sequence[str]) -> NDArray[np.int64]:
+    """How many texts have each label. A text and its copies count as one."""
+    sizes = Counter({example.source: example.label for example in examples}.values())
+    return np.array([sizes[label] for label in labels])
 
 
 def relabelled(

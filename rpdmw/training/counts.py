@@ -1,16 +1,37 @@
 """The words and phrases that are common enough to leave the text they came from."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rpdmw._fast.vocabulary import all_words
+from rpdmw._fast.vocabulary import Vocabulary, all_words
 from rpdmw.training.corpus import Example
+from rpdmw.training.linear import word_counts
+from rpdmw.training.names import safe_to_keep
 
 # A word in fewer texts may be a name or a record number.
 MIN_TEXTS = 3
 MAX_WORDS = 50_000
+
+
+def common_words(
+    examples: Sequence[Example], labels: Sequence[str]
+) -> tuple[list[str], NDArray[np.int64]]:
+    """`common_phrases` of one word, without the names and identifiers."""
+    words, counts = common_phrases(examples, labels)
+    kept = safe_to_keep(words, counts, examples, labels)
+    return list(compress(words, kept)), counts[kept]
+
+
+def label_counts(
+    words: Vocabulary, examples: Sequence[Example], labels: Sequence[str]
+) -> NDArray[np.int64]:
+    """How many texts of each label hold each word, themselves or in a variant."""
+    distinct = {example.source: example for example in examples}.values()
+    held = word_counts(words, ["\n".join([e.text, *e.variants]) for e in distinct]).sign()
+    return (held.T @ np.array([[e.label == label for label in labels] for e in distinct]))[1:]
 
 
 def common_phrases(

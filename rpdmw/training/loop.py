@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -18,6 +19,7 @@ from torch.nn import functional
 from rpdmw.errors import Error
 from rpdmw.evaluation.metrics import measure
 from rpdmw.models.classifier import Classifier
+from rpdmw.training import calibration
 from rpdmw.training.checkpoint import Checkpoint
 from rpdmw.training.corpus import Example
 from rpdmw.training.settings import Settings
@@ -55,6 +57,9 @@ class Learner(Protocol):
 
     def adversary(self, examples: Sequence[Example]) -> Adversary: ...
 
+    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
+        """Multiply the logits by `sharpness`. `examples` now include those that were held out."""
+
     def save(
         self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
     ) -> None:
@@ -70,9 +75,14 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
+def own_randomness(device: torch.device) -> AbstractContextManager[None]:
+    """Restores the caller's generators. Left to itself, `fork_rng` would start every GPU."""
+    return torch.random.fork_rng([device] if device.type == "cuda" else [])
+
+
 @dataclass
 class Trainer:
-    """`fit` leaves the learner with the weights of the best epoch."""
+    """`fit` leaves the learner with the weights of the best epoch, calibrated."""
 
     learner: Learner
     training: Sequence[Example]
@@ -121,7 +131,14 @@ class Trainer:
                 )
             self.on_epoch(epoch)
         module.load_state_dict(best)
+        self.learner.finish(self.sharpness(), [*self.training, *self.validation])
         return self.history
+
+    def sharpness(self) -> float:
+        if not self.validation:
+            return 1.0
+        scores = self.learner.classifier().probabilities([e.text for e in self.validation])
+        return calibration.sharpness(scores, self.targets(self.validation))
 
     def run_epoch(self, number: int) -> Epoch:
         """Every draw comes from the seed and `number`, so a resumed run ends with equal weights."""

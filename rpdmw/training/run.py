@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.models.folder import check_output
 from rpdmw.tables import label_key
 from rpdmw.training import corpus
-from rpdmw.training.counts import MIN_TEXTS, common_phrases
+from rpdmw.training.counts import common_phrases
 from rpdmw.training.settings import NAMES, Settings
 
 if TYPE_CHECKING:
@@ -60,21 +61,23 @@ def train(
 
     torch = import_extra("torch", "train")
     from rpdmw.training.checkpoint import Checkpoint
-    from rpdmw.training.loop import Trainer, best_epoch
+    from rpdmw.training.loop import Trainer, best_epoch, own_randomness
 
     changed = sorted(asdict(chosen).items() - asdict(Settings()).items())
     rows = [(e.text, e.label, e.source, e.variants) for e in examples]
     run = [rows, changed, model, plain, label_map]
     target = output.resolve()
-    checkpoint = Checkpoint(
-        target.with_name(f"{target.name}.checkpoint"), corpus.digest(json.dumps(run, default=str))
-    )
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    with torch.random.fork_rng():
+    with own_randomness(place := _device(device)):
         torch.manual_seed(chosen.seed)
-        learner = _learner(model, training, names, label_map, chosen, _device(device))
+        learner = _learner(model, training, names, label_map, chosen.completed(plain), place)
         training = corpus.relabelled(training, learner.labels, label_map)
         validation = corpus.relabelled(validation, learner.labels, label_map)
+        checkpoint = Checkpoint(
+            target.with_name(f"{target.name}.checkpoint"),
+            corpus.digest(json.dumps(run, default=str)),
+            None if model else partial(_first_rows, learner, training),
+        )
         adversary = None if plain else learner.adversary(training)
         trainer = Trainer(learner, training, validation, chosen, adversary, checkpoint, on_epoch)
         history = trainer.fit()
@@ -111,12 +114,11 @@ def _learner(
         return TransformerLearner(model, renamed, settings, device)
     from rpdmw.training.cnn import CnnLearner
 
-    training = corpus.relabelled(training, renamed, label_map)
-    words, counts = common_phrases(training, renamed)
-    if not words:
-        raise Error(
-            f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
-        )
-    learner = CnnLearner(renamed, words, settings, device)
-    learner.lean(counts, training)
-    return learner
+    return CnnLearner.of(corpus.relabelled(training, renamed, label_map), renamed, settings, device)
+
+
+def _first_rows(learner: "Learner", training: list[corpus.Example]) -> list[int]:
+    """The row that a checkpoint of format 1, which kept every common word, has for each word."""
+    words = common_phrases(training, learner.labels)[0]
+    rows = {word: row for row, word in enumerate(words, 1)}
+    return [0, *(rows.get(word, 0) for word in learner.words.words)]  # type: ignore[attr-defined]

@@ -1,7 +1,7 @@
 """What can be set about a training run."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from rpdmw.errors import Error
@@ -21,11 +21,12 @@ class Settings:
     learning_rate: float | None = _setting(None, "the peak (default: 3e-3, transformers 2e-5)")
     consistency: float = _setting(0.5, "the weight of agreement between a text and its variant")
     class_weighting: float = _setting(0.5, "0 weighs all rows alike, and 1 all classes")
-    validation: float = _setting(0.1, "the share of rows held out to choose the best epoch")
+    validation: float = _setting(0.1, "the share of rows held out to choose an epoch and calibrate")
     max_tokens: int = _setting(1500, "how much of a text one training step reads")
     embedding: int = _setting(300, "the CNN's numbers a word")
     filters: int = _setting(100, "the CNN's filters of each width")
     dropout: float = _setting(0.5, "the CNN's dropout")
+    linear: float | None = _setting(None, "the CNN's linear path's weight (default: 6, plain 0)")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 
     def __post_init__(self) -> None:
@@ -42,8 +43,13 @@ class Settings:
                 raise Error(f"{name} must be below 1.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise Error(f"learning_rate must be above 0, not {self.learning_rate!r}.")
-        if not 0 <= self.consistency < math.inf:
-            raise Error(f"consistency must be 0 or more, not {self.consistency!r}.")
+        for name in ("consistency", "linear"):
+            if not 0 <= (getattr(self, name) or 0) < math.inf:
+                raise Error(f"{name} must be 0 or more, not {getattr(self, name)!r}.")
+
+    def completed(self, plain: bool) -> "Settings":
+        """A plain run is the published baseline, so it has no linear path unless asked."""
+        return replace(self, linear=0 if plain else 6) if self.linear is None else self
 
 
 NAMES = tuple(setting.name for setting in fields(Settings))

@@ -57,7 +57,9 @@ class TransformerLearner:
         checkpoint.weight_files(origin)
         self.labels, self.device = _labels(config, labels), device
         try:
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(origin)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                origin, trust_remote_code=False
+            )
             self.module = transformers.AutoModelForSequenceClassification.from_pretrained(
                 origin,
                 id2label=dict(enumerate(self.labels)),
@@ -112,6 +114,12 @@ class TransformerLearner:
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
         return WordAttack(examples, self)
+
+    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
+        *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
+        if head.out_features == len(self.labels):
+            for weight in head.parameters():
+                weight.data *= sharpness
 
     def save(
         self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()

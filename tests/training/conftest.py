@@ -65,3 +65,8 @@ def corpus_file(corpus, tmp_path):
     )
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+@pytest.fixture(scope="session")
+def hardened(corpus, small, tmp_path_factory):
+    return train(*corpus, tmp_path_factory.mktemp("hardened"), **small).folder

@@ -11,12 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rpdmw import Error
-from rpdmw._fast.pooling import pool
-from rpdmw._fast.vocabulary import Vocabulary, all_words
+from rpdmw._fast.pooling import pool, weigh
+from rpdmw._fast.vocabulary import SHAPES, Vocabulary, all_words
 from rpdmw.models import load_model
 from rpdmw.models.cnn import GraphCnn
 from rpdmw.models.cnn_graph import padded
 from rpdmw.models.folder import write_manifest
+from rpdmw.training import linear
+from rpdmw.training.corpus import checked_examples, class_sizes, label_set
+from rpdmw.training.counts import label_counts
 from rpdmw.training.network import FoldedPooling, Network
 
 TEXTS = ["", "oven", "unheard of", "The MAST and the keel, near the old harbour. " * 40]
@@ -41,6 +44,30 @@ def test_a_vocabulary_encodes_as_the_texts_were_counted(texts):
 
 def test_ideographs_and_emoji_are_words():
     assert words_of("很好ok😀") == ["很", "好", "ok", "😀"]
+
+
+def test_an_unknown_word_is_guessed_only_by_a_vocabulary_with_shapes():
+    text, words = "Ovens overt 2024 12 1234567890123456 a1", ["oven", "ove", "12"]
+    guessing = Vocabulary([*words, *SHAPES])
+    read = [("", *guessing.words)[number] for number in guessing.encode([text])[0]]
+    assert read == ["oven", "", "####", "12", "#" * 12, ""]
+    assert Vocabulary(words).encode([text])[0].tolist() == [0, 0, 0, 3, 0, 0]
+
+
+def test_the_linear_path_scores_as_it_was_fitted(corpus):
+    examples = checked_examples(*corpus)
+    labels = label_set(examples)
+    words = Vocabulary(all_words(corpus[0])[0])
+    scales = linear.Scales.of(label_counts(words, examples, labels), class_sizes(examples, labels))
+    table = linear.solve(linear.objective(words, examples, labels, scales), scales, 150)
+    scores = weigh(np.float32(table), np.float32(scales.norms), *words.encode(corpus[0])) + table[0]
+    aims = np.where(np.array(corpus[1])[:, None] == labels, 1, -1)
+    assert np.abs(scores - aims).mean() < 0.1
+
+
+def test_only_a_plain_run_lacks_the_linear_path(baseline, hardened):
+    assert load_model(baseline).weights.linear is None
+    assert load_model(hardened).weights.linear.any()
 
 
 def test_the_folded_path_has_the_values_and_gradients_of_real_convolutions():
@@ -72,14 +99,15 @@ def test_pooling_refuses_what_would_read_out_of_bounds(ids, offsets, widths):
         pool(np.zeros((3, 4), np.float32), np.int32(ids), np.int64(offsets), np.int32(widths))
 
 
-def test_the_onnx_graph_agrees_with_the_compiled_path(baseline):
-    model = load_model(baseline)
-    graph = pickle.loads(pickle.dumps(GraphCnn(model, baseline, "cpu")))
+@pytest.mark.parametrize("name", ["baseline", "hardened"])
+def test_the_onnx_graph_agrees_with_the_compiled_path(request, name):
+    model = load_model(folder := request.getfixturevalue(name))
+    graph = pickle.loads(pickle.dumps(GraphCnn(model, folder, "cpu")))
     np.testing.assert_allclose(graph.probabilities(TEXTS), model.probabilities(TEXTS), atol=1e-5)
 
 
-def test_an_answer_does_not_depend_on_batch_mates_or_pickling(baseline):
-    model = load_model(baseline)
+def test_an_answer_does_not_depend_on_batch_mates_or_pickling(hardened):
+    model = load_model(hardened)
     alone = np.concatenate([model.probabilities([text]) for text in TEXTS])
     together = pickle.loads(pickle.dumps(model)).probabilities(TEXTS * 50)
     assert np.array_equal(together[-len(TEXTS) :], alone)

@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+import random
 import shutil
 from collections import Counter
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from rpdmw import Defense, Error
 from rpdmw.cli import main
 from rpdmw.models import load_model
 from rpdmw.training import checkpoint, generate, train
+from rpdmw.training.calibration import sharpness
 from rpdmw.training.corpus import attach_variants, checked_examples, split
 from rpdmw.training.loop import Trainer, best_epoch
 
@@ -43,7 +45,7 @@ def interrupt_after(number):
 
 
 def test_hardening_holds_where_the_baseline_fails(corpus, unseen, small, baseline, tmp_path):
-    hardened = train(*corpus, tmp_path / "model", **small | {"epochs": 40}).folder
+    hardened = train(*corpus, tmp_path / "model", **small | {"epochs": 40, "linear": 0}).folder
     assert min(accuracy(model, *unseen) for model in (baseline, hardened)) > 0.95
     assert attacked_accuracy(hardened, unseen) > attacked_accuracy(baseline, unseen) + 0.1
 
@@ -100,7 +102,7 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name(corpus, small, tmp_pat
         path.write_bytes(content)
         with pytest.raises(Error, match=r"model\.checkpoint is damaged"):
             train(*corpus, tmp_path / "model", **small)
-    torch.save({"format": 2}, path)
+    torch.save({"format": 3}, path)
     with pytest.raises(Error, match="newer"):
         train(*corpus, tmp_path / "model", **small)
 
@@ -131,6 +133,62 @@ def test_rare_words_stay_out_of_the_folder(corpus, small, tmp_path):
     stored = b"".join(path.read_bytes() for path in folder.iterdir()).lower()
     assert b"quixley" not in stored
     assert b"7734021" not in stored
+
+
+def planted(corpus):
+    """One patient in five texts of one label, and a doctor in thirty texts of all."""
+    texts = list(corpus[0])
+    for row in range(0, 15, 3):
+        texts[row] += " Patient: Johanna Okonkwo, MRN 7734021, S12-4471, anna.smith@x.org."
+    for row in range(20, 50):
+        texts[row] += " Signed by Dr Baker, 555-0199."
+    for row in range(1, 150, 3):
+        texts[row] += " Solent 90210447."
+    return texts, corpus[1]
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper])
+def test_names_and_identifiers_stay_out_unless_they_carry_signal(corpus, small, tmp_path, case):
+    texts, labels = planted(corpus)
+    texts = list(map(case, texts))
+    folder = train(texts, labels, tmp_path / "model", **small | {"epochs": 1}).folder
+    stored = "".join(path.read_text() for path in folder.glob("*.json")).lower()
+    private = ["okonkwo", "7734021", '"4471"', '"0199"', "smith", "90210447"]
+    # Without capitals, only the dictionary tells a name, and a baker is in it.
+    private += ["johanna", "baker"] * (case is str)
+    assert [word for word in private if word in stored] == []
+    assert {"oven", "solent"} <= load_model(folder).vocabulary()
+
+
+def test_a_name_never_moves_to_another_row(corpus):
+    texts, labels = planted(corpus)
+    rows = generate(texts, labels, ["negation", "phrases"], strength=100, candidates=1).rows
+    assert {r["source_id"] for r in rows if "okonkwo" in r["text"].lower()} == {1, 4, 7, 10, 13}
+
+
+def test_training_on_the_cpu_starts_no_gpu(corpus, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda *_: pytest.fail("started a GPU"))
+    train(*corpus, tmp_path / "model", device="cpu", **small | {"epochs": 1})
+
+
+def test_scores_match_how_often_they_are_right(corpus, small, tmp_path):
+    def noisy(count, seed):
+        texts, labels = corpus[0] * count, corpus[1] * count
+        draw = random.Random(seed)
+        texts = [f"{text} {' '.join(draw.sample(text.split(), 3))}" for text in texts]
+        return texts, [y if draw.random() < 0.7 else draw.choice(labels) for y in labels]
+
+    folder = train(*noisy(6, 0), tmp_path / "m", **small | {"epochs": 2, "validation": 0.4}).folder
+    texts, labels = noisy(6, 1)
+    sure = load_model(folder).probabilities(texts).max(1).mean()
+    assert sure == pytest.approx(accuracy(folder, texts, labels), abs=0.04)
+
+
+def test_rows_that_are_all_right_do_not_make_every_score_certain():
+    scores = np.tile([0.7, 0.3], (20, 1))
+    odds = (0.7 / 0.3) ** sharpness(scores, [0] * 20)
+    assert 10 < odds < 100
 
 
 def test_copies_and_variants_stay_with_their_source(corpus):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rpdmw import Defense, Error, load_model
@@ -45,6 +47,19 @@ def test_a_base_model_gets_a_head_for_the_labels(save_tiny, corpus, tmp_path):
     stock = save_tiny("DistilBertForMaskedLM")
     folder = train(*corpus, tmp_path / "hard", model=stock, epochs=1, plain=True).folder
     assert Defense(folder, "none").labels == ("cooking", "music", "sailing")
+
+
+def test_code_in_a_model_folder_is_never_offered_to_run(save_tiny, corpus, tmp_path, monkeypatch):
+    stock = save_tiny("DistilBertForMaskedLM")
+    (stock / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    own = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", "own.Own"]}}
+    (stock / "tokenizer_config.json").write_text(json.dumps(own))
+    config = json.loads((stock / "config.json").read_text())
+    (stock / "config.json").write_text(json.dumps(config | {"model_type": "own"}))
+    monkeypatch.setattr("builtins.input", lambda *_: "y")
+    with pytest.raises(Error):
+        train(*corpus, tmp_path / "hard", model=stock, epochs=1)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_models_that_do_not_fit_are_refused(save_tiny, corpus, baseline, tmp_path):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rpdmw._fast.vocabulary import Vocabulary
 from rpdmw.models.classifier import Classifier, Probabilities, softmax
 from rpdmw.training.corpus import Example
-from rpdmw.training.counts import common_phrases
+from rpdmw.training.counts import common_phrases, common_words
 
 SUSPECTS = 50  # for each label and length of phrase
 CUES = 24
@@ -38,10 +38,13 @@ class Suspects:
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
         found: list[str] = []
         self.scarce = False
+        safe = set(common_words(examples, labels)[0])
         for length in (1, 2, 3):
             phrases, counts = common_phrases(examples, labels, length)
             purity = counts / counts.sum(1, keepdims=True)
-            readable = np.array([_reads_well(phrase) for phrase in phrases], bool)[:, None]
+            readable = np.array(
+                [_reads_well(p) and safe.issuperset(p.split()) for p in phrases], bool
+            )[:, None]
             for scores in (counts * purity**3 * readable).T:
                 found += [phrases[i] for i in np.argsort(-scores)[:SUSPECTS] if scores[i]]
             if length == 1:
@@ -75,7 +78,7 @@ class NaiveBayes:
     """Stands in for the model under attack when there is none yet."""
 
     def __init__(self, examples: Sequence[Example], labels: Sequence[str]) -> None:
-        words, counts = common_phrases(examples, labels)
+        words, counts = common_words(examples, labels)
         self.labels, self._words = tuple(labels), Vocabulary(words)
         smoothed = counts + 0.1
         self._logs = np.vstack([np.zeros(len(labels)), np.log(smoothed / smoothed.sum(0))])

@@ -63,11 +63,10 @@ def simulate(
     parts = split_sites(examples, plan.sites, skew, plan.settings.seed)
 
     require_flower()
-    import torch
-
     from rpdmw.training.federated.relay import Member, Relay
     from rpdmw.training.federated.server import Server
     from rpdmw.training.federated.site import Site
+    from rpdmw.training.loop import own_randomness
 
     relay = Relay()
     for node, part in enumerate(parts, 1):
@@ -78,7 +77,7 @@ def simulate(
     before = np.random.get_state()
     np.random.seed(plan.settings.seed % 2**32)
     try:
-        with torch.random.fork_rng():
+        with own_randomness(site.device):
             return Server(plan, public, relay).train(Path(output), force, on_round)
     finally:
         np.random.set_state(before)

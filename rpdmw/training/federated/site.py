@@ -27,7 +27,7 @@ from rpdmw._fast.threads import usable_cores
 from rpdmw.errors import Error
 from rpdmw.training import corpus
 from rpdmw.training.cnn import CnnLearner
-from rpdmw.training.counts import common_phrases
+from rpdmw.training.counts import common_words
 from rpdmw.training.federated import masks
 from rpdmw.training.federated.plan import Plan, words_digest
 from rpdmw.training.federated.relay import packed, prepare_messages, unpacked
@@ -102,7 +102,7 @@ class Site(Client):
         return Message(fitres_to_recorddict(result, keep_input=False), reply_to=message)
 
     def _common_words(self) -> np.ndarray:
-        common = set(common_phrases(self.examples, self.plan.labels)[0])
+        common = set(common_words(self.examples, self.plan.labels)[0])
         return np.array([word in common for word in self.words], np.float32)
 
     def _train(
