@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rpdmw.defense import Settings as Settings
     from rpdmw.defense.config import load_defense as load_defense
     from rpdmw.evaluation.attack import attack as attack
+    from rpdmw.evaluation.audit import audit as audit
     from rpdmw.hooks import hookimpl as hookimpl
     from rpdmw.integrations import defend as defend
     from rpdmw.models import export_model as export_model
@@ -35,6 +36,7 @@ _EXPORTS = {
     "rpdmw.defense": ("Defense", "Prediction", "Settings"),
     "rpdmw.defense.config": ("load_defense",),
     "rpdmw.evaluation.attack": ("attack",),
+    "rpdmw.evaluation.audit": ("audit",),
     "rpdmw.hooks": ("hookimpl",),
     "rpdmw.integrations": ("defend",),
     "rpdmw.models": ("export_model", "load_model"),

@@ -12,6 +12,7 @@ from rpdmw.cli import config
 from rpdmw.errors import Error
 
 COMMANDS = {
+    "audit": "find out which defence helps your model, and write its settings",
     "predict": "classify texts with a defended model",
     "perturb": "write random variants of texts",
     "repair": "undo disguised letters, split words and misspellings",

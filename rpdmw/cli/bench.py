@@ -67,6 +67,7 @@ def _check(args: Namespace) -> None:
     if args.output and (args.output.suffix != ".json" or not args.output.parent.is_dir()):
         raise Error(f"--output must be a .json file in a folder that exists, not {args.output}.")
     options.spare_inputs(args.output, args.input, *args.compare or (), force=args.force)
+    options.spare_page(args.report, args.output, force=args.force)
 
 
 def _measure(args: Namespace) -> latency.Run:

@@ -81,6 +81,13 @@ def answer_of(decision: "Decision", prediction: "Prediction") -> str:
     return prediction.label
 
 
+def class_of(decision: "Decision", answer: str) -> str:
+    """The class that a row's label, or an answer, is scored as."""
+    if decision.multi_label:
+        return FLAGGED if is_guarded(decision, answer) else NOT_FLAGGED
+    return answer
+
+
 def is_guarded(decision: "Decision", answer: str) -> bool:
     """Whether a row's label, or an answer, holds a guarded label."""
     if not decision.multi_label:

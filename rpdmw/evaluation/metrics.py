@@ -15,16 +15,16 @@ from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED, is_guarded, match_labe
 if TYPE_CHECKING:
     from rpdmw.defense.decision import Decision
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval of a proportion."""
     if not trials:
         return 0.0, 1.0
-    square = _Z_95**2
+    square = Z_95**2
     centre = successes + square / 2
-    spread = _Z_95 * math.sqrt(successes * (trials - successes) / trials + square / 4)
+    spread = Z_95 * math.sqrt(successes * (trials - successes) / trials + square / 4)
     low, high = (centre - spread) / (trials + square), (centre + spread) / (trials + square)
     return max(low, 0.0), min(high, 1.0)
 

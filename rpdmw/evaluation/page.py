@@ -10,6 +10,7 @@ from typing import Any
 import regex
 
 from rpdmw.atomic import atomic_file
+from rpdmw.defense.reasons import changes_between
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -128,6 +129,21 @@ def text_table(header: Sequence[str], rows: Rows) -> str:
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
     )
+
+
+def marked(before: str, after: str, context: int = 60, most: int = 12) -> Html:
+    """`after`, with what it changed in `before` struck out and marked, and long stretches cut."""
+
+    def cut(text: str) -> str:
+        return text if len(text) <= 2 * context + 3 else f"{text[:context]} … {text[-context:]}"
+
+    changes, pieces, done = changes_between(before, after), [], 0
+    for change in changes[:most]:
+        pieces += [cut(before[done : change.start]), tag("del", cut(change.before))]
+        pieces += [tag("ins", cut(change.after)), " " * (not change.before)]
+        done = change.end
+    rest = f" … and {len(changes) - most:,} more changes" if changes[most:] else cut(before[done:])
+    return tag("p", *pieces, rest, dir="auto")
 
 
 def confusion(title: str, labels: Sequence[str], counts: Sequence[Sequence[int]]) -> Html:

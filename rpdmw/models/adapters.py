@@ -77,6 +77,10 @@ class Wrapper:
         return getattr(self.model, "max_tokens", None)
 
     @property
+    def precision(self) -> str | None:
+        return getattr(self.model, "precision", None)
+
+    @property
     def thresholds(self) -> dict[str, float]:
         names = dict(zip(self.model.labels, self.labels, strict=True))
         return {names[old]: cut for old, cut in getattr(self.model, "thresholds", {}).items()}
