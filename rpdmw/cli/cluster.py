@@ -1,16 +1,19 @@
 """`--ray`: the work of predict, perturb and evaluate, spread over a Ray cluster."""
 
-import secrets
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rpdmw.cli import options
 from rpdmw.errors import Error
 from rpdmw.tables import Table, to_json
 from rpdmw.tables.formats import format_of, is_gzipped
+from rpdmw.tables.table import report
+
+if TYPE_CHECKING:
+    from rpdmw.defense import Settings
 
 Tool = TypeVar("Tool")
 Result = TypeVar("Result")
@@ -35,32 +38,34 @@ def connection(args: Namespace) -> AbstractContextManager[None]:
 def results(
     args: Namespace,
     path: str,
-    load: Callable[[Namespace], Tool],
+    settings: "Settings",
+    load: Callable[["Settings"], Tool],
     job: Callable[[Tool, Table, str], Result],
 ) -> Iterator[Result]:
-    """`job(load(args), rows, name)` for each piece of `path`, with one secret on all workers."""
+    """`job(load(settings), rows, name)` for each piece of `path`."""
+    from rpdmw.integrations.ray import for_workers
     from rpdmw.integrations.ray_shards import map_pieces, shards_of
-    from rpdmw.models.user_code import anchored
 
-    shards, shared = shards_of(path), Namespace(**vars(args))
-    gpu = getattr(args, "device", "cpu").startswith("cuda")
-    if args.seed is None:
-        shared.seed = secrets.randbits(128)
-    if gpu:
-        shared.device = "cuda"  # an actor sees its own GPU alone
-    elif getattr(args, "device", None) == "auto":
-        shared.device = "cpu"  # an actor that reserved no GPU must not take one
-    if hasattr(args, "model") and Path(args.model).exists():
-        shared.model = str(Path(args.model).absolute())
-    elif hasattr(args, "model"):
-        shared.model = anchored(args.model, Path())
+    def counting(tool: Tool, table: Table, name: str) -> tuple[Result, int, list[str]]:
+        return job(tool, table, name), len(table.empty), table.notes
+
+    shards, gpu = shards_of(path), settings.device.startswith("cuda")
+    # An actor sees its own GPU alone, and one that reserved none must not take one.
+    device = "cuda" if gpu else settings.device.replace("auto", "cpu")
+    shared = for_workers(settings).replace(device=device)
+    empty, notes = 0, set()
     with connection(args):
-        yield from map_pieces(shards, options.reading(args), lambda: load(shared), job, gpu=gpu)
+        pieces = map_pieces(shards, options.reading(args), lambda: load(shared), counting, gpu=gpu)
+        for result, count, noted in pieces:
+            empty += count
+            notes.update(noted)
+            yield result
+    report(path, empty, sorted(notes))
 
 
 def write_shards(
     args: Namespace,
-    load: Callable[[Namespace], Tool],
+    load: Callable[["Settings"], Tool],
     deliver: Callable[[Tool, Table, Namespace], None],
 ) -> None:
     """Fill the folder --output. `deliver` writes some rows to its own `args.output`."""
@@ -81,7 +86,7 @@ def write_shards(
         changes = {"output": str(folder / f"{name}.{extension}"), "json": False}
         deliver(tool, table, Namespace(**vars(args) | changes))
 
-    with shard_folder(output) as folder:
-        written = sum(1 for _ in results(args, args.input, load, job))
+    with shard_folder(output, args.force) as folder:
+        written = sum(1 for _ in results(args, args.input, options.settings(args), load, job))
     if args.json:
         print(to_json({"output": args.output, "shards": written}))

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,7 @@ from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
 if TYPE_CHECKING:
-    from rpdmw.defense import Defense, Prediction
+    from rpdmw.defense import Defense, Prediction, Settings
     from rpdmw.defense.decision import Decision
 
 MOST_KINDS = 50  # past that, a column named `kind` holds something else
@@ -46,10 +47,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE.html", help="write a page that compares them")
 
 
-def _defenses(args: Namespace) -> list["Defense"]:
-    first, *others = options.methods(args) or ["shield"]
-    defense = options.defense(args, method=first)
-    return [defense, *(defense.replace(method=method) for method in others)]
+def _defenses(args: Namespace, settings: "Settings") -> list["Defense"]:
+    from rpdmw.defense import Defense
+
+    defense = Defense.from_settings(settings)
+    return [defense, *(defense.replace(method=method) for method in options.methods(args)[1:])]
+
+
+def _settings(args: Namespace) -> "Settings":
+    return options.settings(args, method=next(iter(options.methods(args)), "shield"))
 
 
 def _score(defenses: list["Defense"], table: Table, args: Namespace) -> list[_Scored]:
@@ -70,7 +76,8 @@ def _score(defenses: list["Defense"], table: Table, args: Namespace) -> list[_Sc
 
 
 def _score_on_ray(path: str, args: Namespace) -> list[_Scored]:
-    pieces = cluster.results(args, path, _defenses, lambda d, rows, _: _score(d, rows, args))
+    load = partial(_defenses, args)
+    pieces = cluster.results(args, path, _settings(args), load, lambda d, t, _: _score(d, t, args))
     if (scores := next(pieces, None)) is None:
         raise Error(f"{path} has no rows.")
     for piece in pieces:
@@ -86,7 +93,7 @@ def _scores(args: Namespace) -> Iterator[tuple[str, str, list[_Scored]]]:
             if args.ray:
                 yield from ((model, path, _score_on_ray(path, chosen)) for path in args.input)
                 continue
-            defenses = _defenses(chosen)
+            defenses = _defenses(chosen, _settings(chosen))
             for path in args.input:
                 with open_table(path, **options.reading(args)) as table:
                     yield model, path, _score(defenses, table, args)

@@ -5,6 +5,7 @@ from functools import partial
 from operator import itemgetter
 
 from rpdmw.cli import cluster, options, stream
+from rpdmw.defense import Settings
 from rpdmw.perturb import Perturber
 from rpdmw.tables import Row, Table, to_json
 
@@ -19,8 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _perturber(args: Namespace) -> Perturber:
-    return options.settings(args).words().perturber()
+def _perturber(settings: Settings) -> Perturber:
+    return settings.words().perturber()
 
 
 def _vary(perturber: Perturber, table: Table, args: Namespace) -> None:
@@ -45,6 +46,6 @@ def run(args: Namespace) -> None:
     if args.ray:
         cluster.write_shards(args, _perturber, _vary)
         return
-    perturber = _perturber(args)
+    perturber = _perturber(options.settings(args))
     with stream.source(args) as table:
         _vary(perturber, table, args)

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.cli.stream import printable
-from rpdmw.defense.results import Prediction
+from rpdmw.defense import Defense, Prediction
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, to_json
 
 if TYPE_CHECKING:
-    from rpdmw.defense import Defense
     from rpdmw.defense.results import Explanation, Repair
 
 # --explain prints this many changes a line, and this much of a text. With --json it has them all.
@@ -31,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _answer(defense: "Defense", prediction: Prediction) -> str:
+def _answer(defense: Defense, prediction: Prediction) -> str:
     label = prediction.label
     if defense.decision.multi_label:  # its highest label says nothing of a harmless text
         label = _flags(prediction) or "(not flagged)"
@@ -43,7 +42,7 @@ def _flags(prediction: Prediction) -> str:
     return ",".join(prediction.flagged)
 
 
-def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
+def _explain(defense: Defense, table: Table, as_json: bool) -> None:
     bare = defense.replace(method="none", abstain_below=None, min_score=None)
 
     def work(texts: list[str]) -> list[Any]:
@@ -64,7 +63,7 @@ def _explain(defense: "Defense", table: Table, as_json: bool) -> None:
             print(*_reasons(defense, why), sep="\n", end="\n\n", flush=True)
 
 
-def _reasons(defense: "Defense", why: "Explanation") -> Iterator[str]:
+def _reasons(defense: Defense, why: "Explanation") -> Iterator[str]:
     from rpdmw.defense.reasons import changes_between
 
     prediction = why.prediction
@@ -100,7 +99,7 @@ def _short(text: str, most: int = 30) -> str:
     return printable(_cut(text, most))
 
 
-def _classify(defense: "Defense", table: Table, args: Namespace) -> None:
+def _classify(defense: Defense, table: Table, args: Namespace) -> None:
     columns: dict[str, Callable[[Prediction], object]] = {
         "predicted_label": lambda p: None if p.abstained else p.label,
         "predicted_score": lambda p: p.score,
@@ -134,7 +133,7 @@ def run(args: Namespace) -> None:
     if args.explain and args.output:
         raise Error("--explain prints its result. To keep it, add --json and redirect the output.")
     if args.ray:
-        cluster.write_shards(args, options.defense, _classify)
+        cluster.write_shards(args, Defense.from_settings, _classify)
         return
     with stream.source(args) as table:
         defense = options.defense(args)

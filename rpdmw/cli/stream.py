@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rpdmw.cli import options
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, open_table, to_json, write_rows
-from rpdmw.tables.table import is_empty
+from rpdmw.tables.table import is_empty, report
 
 if TYPE_CHECKING:
     from rpdmw.defense import Defense
@@ -49,7 +49,7 @@ def source(args: Namespace, *, keep_blank: bool = False) -> Iterator[Table]:
     options.spare_inputs(args.output, path, *word_files, force=args.force)
     if path is None:
         yield (table := Table.of_texts(args.texts))
-        table.report()
+        report(table.name, len(table.empty))
         return
     if not args.input and sys.stdin.isatty():
         print("Type one text a line. Ctrl-D ends.", file=sys.stderr)

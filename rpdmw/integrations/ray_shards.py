@@ -6,8 +6,6 @@ JSON. So a job gets the same rows, and gives the same errors, as in a single pro
 
 import logging
 import pickle
-import shutil
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rpdmw.atomic import atomic_folder
 from rpdmw.batches import batched
 from rpdmw.errors import Error
 from rpdmw.tables import Table, open_table
@@ -63,7 +62,7 @@ def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[_Pi
         for count, placed in enumerate(runs):
             rows = replace(table, placed=iter(placed), fraction_read=None)
             yield _Piece(f"{PART}{number:06}-{count:06}", rows)
-            table.notes = []
+            table.notes = []  # the first piece has taken them
 
 
 def _packed(value: object) -> Any:
@@ -144,28 +143,18 @@ def map_pieces(
 
 
 @contextmanager
-def shard_folder(output: str | Path) -> Iterator[Path]:
+def shard_folder(output: Path, force: bool) -> Iterator[Path]:
     """An empty folder that becomes `output` if the block ends well. Only shards are replaced."""
-    target = Path(output).resolve()
 
-    def check() -> None:
-        if target.exists() and not (
-            target.is_dir() and all(f.match(f"{PART}??????-??????.*") for f in target.iterdir())
-        ):
+    def earlier_shards() -> list[str]:
+        files = list(output.iterdir()) if output.is_dir() else [output] * output.exists()
+        if not all(file != output and file.match(f"{PART}??????-??????.*") for file in files):
             raise Error(f"{output} exists and is not a folder of rpdmw's shards. Write elsewhere.")
+        if files and not force:
+            raise Error(f"{output} holds earlier shards. Pass --force to replace them.")
+        return [file.name for file in files]
 
-    check()
-    draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex[:8]}.partial")
-    previous = draft.with_suffix(".previous")
-    draft.mkdir(parents=True)
-    try:
+    with atomic_folder(output, earlier_shards) as draft:
         yield draft
         for unfinished in draft.glob(".*"):  # left by workers that died while writing
             unfinished.unlink()
-        check()
-        if target.exists():
-            target.rename(previous)
-        draft.rename(target)
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

@@ -38,6 +38,10 @@ def load_model(
         classifier = loaders.load(request, load_model)
     elif isinstance(model, str | os.PathLike):
         classifier = _open(locate(model), device, precision)
+    elif hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
+        from rpdmw.models import pipelines
+
+        classifier = pipelines.load(model, device, precision, _open)
     else:
         classifier = _adapt(model, names, multi_label)
         if kind == "cuda" and getattr(classifier, "device", None) != "cuda":
@@ -85,10 +89,6 @@ def _open(source: str | Path, device: str, precision: str) -> Any:
 def _adapt(model: Any, labels: tuple[str, ...] | None, multi_label: bool) -> Classifier:
     if isinstance(model, Classifier):
         return model
-    if hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
-        from rpdmw.models.huggingface import from_pipeline
-
-        return from_pipeline(model)
     if hasattr(model, "fit") and hasattr(model, "get_params"):
         return EstimatorClassifier(model)
     if not callable(model):

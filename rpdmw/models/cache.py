@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from rpdmw.models.user_code import PREFIXES
 
 ALIASES = {"sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
 EXPORTER = 2  # raise it when the exported graphs change, so that caches are rebuilt
+
+_IN_MEMORY, _KEPT_IN_MEMORY = "in+memory-", 8
 
 
 def cache_folder() -> Path:
@@ -40,14 +43,31 @@ def locate(model: str | os.PathLike[str]) -> str | Path:
 
 
 def cached_export(source: str | Path) -> tuple[Path, Manifest]:
-    name = f"{Path(source).name[:40]}-{_digest(str(source))}"
-    folder = cache_folder() / name / _digest(EXPORTER, _file_stamps(source))
+    def export(folder: Path) -> None:
+        from rpdmw.models.export import export_source
+
+        export_source(source, folder)
+
+    return _cached(f"{Path(source).name[:40]}-{_digest(str(source))}", _file_stamps(source), export)
+
+
+def cached_weights(digest: str, export: Callable[[Path], None]) -> Path:
+    """The export of a model in memory. Training makes many, so only the latest few are kept."""
+    folder, _ = _cached(f"{_IN_MEMORY}{digest}", None, export)
+    with suppress(OSError):  # the cache may be read-only, or another process may be tidying it
+        os.utime(folder.parent)
+        kept = sorted(cache_folder().glob(f"{_IN_MEMORY}*"), key=lambda path: path.stat().st_mtime)
+        for stale in kept[:-_KEPT_IN_MEMORY]:
+            shutil.rmtree(stale)
+    return folder
+
+
+def _cached(name: str, version: object, export: Callable[[Path], None]) -> tuple[Path, Manifest]:
+    folder = cache_folder() / name / _digest(EXPORTER, version)
     with suppress(Error):
         return folder, read_manifest(folder)
 
     from filelock import FileLock
-
-    from rpdmw.models.export import export_source
 
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
@@ -56,7 +76,7 @@ def cached_export(source: str | Path) -> tuple[Path, Manifest]:
                 return folder, read_manifest(folder)
             # What is left here is outdated, damaged, or from an export that was killed.
             shutil.rmtree(folder.parent, ignore_errors=True)
-            export_source(source, folder)
+            export(folder)
             return folder, read_manifest(folder)
     except OSError as error:
         raise Error(f"Cannot write the model cache: {error}. Set RPDMW_CACHE.") from error

@@ -60,14 +60,8 @@ def backend_tokenizer(tokenizer: Any) -> Tokenizer:
     return Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
 
 
-def from_pipeline(pipeline: Any) -> TransformerClassifier:
-    """Runs the pipeline's own torch model, where and as it is."""
-    if not isinstance(pipeline, import_extra("transformers", "train").TextClassificationPipeline):
-        raise Error(f"Expected a text-classification pipeline, not {type(pipeline).__name__}.")
-    return _from_torch(pipeline.model.eval(), pipeline.tokenizer)
-
-
-def _from_torch(model: Any, tokenizer: Any) -> TransformerClassifier:
+def from_torch(model: Any, tokenizer: Any) -> TransformerClassifier:
+    """Runs a torch model where and as it is."""
     # A model fine-tuned in this process still lists the architecture that it started from.
     config = model.config.to_dict() | {"architectures": None}
     return TransformerClassifier(
@@ -78,7 +72,7 @@ def _from_torch(model: Any, tokenizer: Any) -> TransformerClassifier:
             backend_tokenizer(tokenizer), max_tokens(config, tokenizer.model_max_length)
         ),
         run=partial(_torch_logits, model),
-        reopen=partial(_from_torch, model, tokenizer),
+        reopen=partial(from_torch, model, tokenizer),
         multi_label=has_independent_labels(config),
     )
 

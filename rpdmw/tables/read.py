@@ -18,7 +18,7 @@ from rpdmw.tables.columns import candidates, find_column
 from rpdmw.tables.delimited import DELIMITERS, read_delimited
 from rpdmw.tables.formats import format_of, is_gzipped
 from rpdmw.tables.records import read_json, read_parquet
-from rpdmw.tables.table import Reading, Table
+from rpdmw.tables.table import Reading, Table, report
 
 
 def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> Iterator[str]:
@@ -104,7 +104,7 @@ def open_table(path: str | Path, **options: Any) -> Iterator[Table]:
             table.fraction_read = lambda: raw.tell() / size
         yield table
         if format != "txt":  # where a blank line is no row
-            table.report()
+            report(name, len(table.empty), table.notes)
 
 
 def read_examples(

@@ -125,14 +125,9 @@ class Table:
         """The row numbers, from 1, of the `examples` that have been read."""
         return itertools.filterfalse(set(self.empty).__contains__, itertools.count(1))
 
-    def report(self) -> None:
-        """Say on standard error what was passed over."""
-        for note in self.notes:
-            print(f"rpdmw: {self.name}: {note}.", file=sys.stderr)
-        report_empty(self.name, len(self.empty))
 
-
-def report_empty(name: str, count: int) -> None:
-    if count:
-        rows = "1 row has" if count == 1 else f"{count:,} rows have"
-        print(f"rpdmw: {name}: {rows} an empty or missing text.", file=sys.stderr)
+def report(name: str, empty: int, notes: Iterable[str] = ()) -> None:
+    """Say on standard error what a reading passed over."""
+    rows = "1 row has" if empty == 1 else f"{empty:,} rows have"
+    for note in [*notes, *[f"{rows} an empty or missing text"] * bool(empty)]:
+        print(f"rpdmw: {name}: {note}.", file=sys.stderr)

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -6,6 +7,7 @@ import transformers
 from transformers.pipelines.pt_utils import KeyDataset
 
 import rpdmw
+from rpdmw.models import pipelines
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "great", "awful", "film"]
 TEXTS = ["a great film", "awful"]
@@ -57,6 +59,7 @@ def test_it_runs_the_weights_in_memory_without_torch(make_pipeline, monkeypatch)
     expected = real(TEXTS)
     defended = rpdmw.defend(real, method="repair", precision="fp32")
     monkeypatch.setattr(type(real.model), "forward", None)
+    assert rpdmw.Defense(real, method="none").predict(TEXTS)
     assert pickle.loads(pickle.dumps(defended))(["a grеat film", "awful"]) == plain(expected)
     assert before != plain(expected)
 
@@ -67,3 +70,44 @@ def test_what_a_vote_cannot_do_is_refused(make_pipeline):
         defended({"text": "a", "text_pair": "film"})
     with pytest.raises(rpdmw.Error, match="softmax"):
         defended("a", function_to_apply="none")
+
+
+def test_it_keeps_the_pipelines_parts(make_pipeline):
+    real = make_pipeline()
+    defended = rpdmw.defend(real)
+    for name in ("model", "tokenizer", "task", "device"):
+        assert getattr(defended, name) is getattr(real, name)
+
+
+def test_independent_scores_and_their_flags(make_pipeline):
+    real = make_pipeline(function_to_apply="sigmoid", top_k=None)
+    expected = real(TEXTS)
+    assert rpdmw.defend(real, method="none", precision="fp32")(TEXTS) == plain(expected)
+    best, second, _ = expected[0]
+    threshold = (best["score"] + second["score"]) / 2
+    (flags,) = rpdmw.defend(real, method="none", precision="fp32", threshold=threshold)(TEXTS[:1])
+    assert [entry["flagged"] for entry in flags] == [True, False, False]
+
+
+def test_a_threshold_moves_the_label(make_pipeline):
+    real = make_pipeline()
+    last = real(TEXTS[0], top_k=None)[-1]
+    options = {"guard": last["label"], "threshold": last["score"] / 2, "precision": "fp32"}
+    assert rpdmw.defend(real, method="none", **options)(TEXTS[0]) == plain(
+        [last | {"flagged": True}]
+    )
+
+
+def test_a_model_with_code_of_its_own_keeps_it(make_pipeline):
+    real = make_pipeline()
+    with real.model.classifier.register_forward_hook(lambda _, __, logits: -logits):
+        assert rpdmw.defend(real, method="none")(TEXTS) == plain(real(TEXTS))
+
+
+@pytest.mark.parametrize("place", ["cpu", "cuda:1"])
+def test_it_runs_on_the_pipelines_device(make_pipeline, monkeypatch, place):
+    real = make_pipeline()
+    monkeypatch.setattr(type(real.model), "device", torch.device(place))
+    monkeypatch.setattr(pipelines, "wants_cuda", lambda _: True)
+    opened = pipelines.load(real, "auto", "auto", lambda _, device, __: SimpleNamespace(on=device))
+    assert opened.on == place

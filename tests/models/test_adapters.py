@@ -108,6 +108,7 @@ def test_estimator_without_a_vectorizer_is_explained():
 def test_transformers_pipeline(architecture, limit, checkpoint, source_probabilities, texts):
     pipeline = transformers.pipeline("text-classification", str(checkpoint(architecture)))
     pipeline.model.train()
+    pipeline.model.forward = pipeline.model.forward  # as own code does, which only torch can run
     model = pickle.loads(pickle.dumps(load_model(pipeline)))
     expected = source_probabilities(checkpoint(architecture), texts * 2, limit)
     assert model.labels == ("low", "middle", "high")

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -12,8 +13,9 @@ import pytest
 import rpdmw
 from rpdmw.cli import main
 from rpdmw.integrations import ray_shards
-from rpdmw.integrations.ray import predictor
+from rpdmw.integrations.ray import for_workers, predictor
 from rpdmw.integrations.ray_cluster import quiet_ray
+from rpdmw.models.cache import locate
 
 RPDMW = [sys.executable, "-m", "rpdmw.cli"]
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
@@ -29,7 +31,9 @@ def model(rows, tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster():
     """Two nodes of one core. Commands that run in this process join it."""
-    with quiet_ray() as ray:
+    with quiet_ray() as ray, pytest.MonkeyPatch.context() as patch:
+        # Another test may have imported Ray, which reads its environment only then.
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
         from ray.cluster_utils import Cluster
 
         nodes = Cluster(enable_token_auth=False)
@@ -47,6 +51,7 @@ def cluster():
 def corpus(rows, write_jsonl, tmp_path):
     """The same rows as one file and as shards, with values that Arrow would change."""
     mixed = [row | {"note": [None, "2020-01-01", 1, {"a": 1.0}][row["id"] % 4]} for row in rows]
+    mixed[3]["text"], mixed[100]["text"] = None, ""
     for at in range(4):
         write_jsonl(tmp_path / "shards" / f"{at}.jsonl", mixed[at * 45 :][:45])
     (tmp_path / "shards" / "_SUCCESS").touch()
@@ -75,16 +80,17 @@ def test_a_local_cluster_cuts_one_parquet_file_into_ordered_shards(tmp_path):
 @needs_ray
 def test_predict_and_evaluate_equal_one_process(cluster, model, corpus, tmp_path, capsys):
     (whole, shards), on_ray = corpus, ["--ray", cluster[1]]
-    defense = ["--model", model, "--method", "rpd", "--seed", "7"]
+    defense = ["--model", model, "--method", "rpd", "--seed", "7", "--guard", "garden"]
     one, many = tmp_path / "one.jsonl", tmp_path / "many.jsonl"
     assert main(["predict", *defense, "--input", whole, "--output", str(one)]) == 0
     assert main(["predict", *defense, "--input", shards, "--output", str(many), *on_ray]) == 0
     assert joined(many) == one.read_bytes()
+    assert capsys.readouterr().err.count("2 rows have an empty") == 2
     assert main(["evaluate", *defense, "--json", "--input", whole]) == 0
     joining = [*RPDMW, "evaluate", *defense, "--json", "--input", shards, *on_ray]
     together = json.loads(subprocess.run(joining, stdout=subprocess.PIPE, check=True).stdout)
     alone = json.loads(capsys.readouterr().out)
-    assert alone["rows"] == 180
+    assert alone["rows"] == 178
     assert together == alone | {"input": shards}
 
 
@@ -106,15 +112,16 @@ def test_a_killed_worker_loses_no_row_and_a_drawn_secret_is_shared(cluster, writ
         return row["text"], seed, os.getpid()
 
     reading = dict.fromkeys(["text_column", "format", "encoding", "quotes", "no_header"])
-    args = Namespace(ray=cluster[1], seed=None, **reading)
-    done = results(args, str(tmp_path / "in"), lambda args: args.seed, job)
+    args = Namespace(ray=cluster[1], **reading)
+    done = results(args, str(tmp_path / "in"), rpdmw.Settings(), lambda given: given.seed, job)
     texts, seeds, workers = zip(*done, strict=True)
     assert sorted(texts) == list("012345")
     assert died.exists() and len(set(workers)) > 1
     [secret] = set(seeds)
     logs = Path(cluster[0]._private.worker.global_worker.node.get_logs_dir_path())
     written = b"".join(path.read_bytes() for path in logs.rglob("*") if path.is_file())
-    assert secret > 2**64 and str(secret).encode() not in written
+    assert len(secret) >= 16
+    assert secret not in written and repr(secret).encode() not in written
 
 
 @needs_ray
@@ -124,6 +131,9 @@ def test_a_bad_row_is_named_and_earlier_output_stays(cluster, corpus, tmp_path, 
     (earlier := tmp_path / "out" / "part-000000-000000.jsonl").parent.mkdir()
     earlier.write_text("earlier")
     places = ["--input", corpus[1], "--output", str(earlier.parent), "--ray", cluster[1]]
+    assert main(["perturb", *places]) == 1
+    assert "--force" in capsys.readouterr().err
+    places.append("--force")
     assert main(["perturb", *places]) == 1
     assert "2.jsonl, line 46: 'text' is of type int" in capsys.readouterr().err
     assert main(["predict", *places, "--device", "cuda"]) == 1
@@ -169,3 +179,33 @@ def test_inputs_and_foreign_folders_are_never_replaced(corpus, tmp_path, capsys)
         assert main(["perturb", "--input", source, "--output", output, "--ray", "local"]) == 1
         assert message in capsys.readouterr().err
     assert joined(shards) == before
+
+
+def test_the_predictor_carries_flags(model, rows):
+    settings = rpdmw.Settings(model, guard=["garden"], seed=0)
+    table = pyarrow.Table.from_pylist(rows[:6])
+    expected = [p.flagged for p in rpdmw.Defense.from_settings(settings).predict(table["text"])]
+    step = predictor(settings)()
+    assert any(expected) and not all(expected)
+    assert step(table)["predicted_flagged"].to_pylist() == expected
+    assert step(table.to_pandas())["predicted_flagged"].tolist() == expected
+    assert step({"text": table["text"].to_numpy()})["predicted_hidden"].tolist() == [[]] * 6
+
+
+def test_workers_open_what_one_process_would(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("sentiment", "mine"):
+        (tmp_path / name).mkdir()
+    for name in ("sentiment", "./sentiment", "mine", Path("sentiment"), "some/id"):
+        there, here = for_workers(rpdmw.Settings(name)).model, locate(name)
+        with contextlib.chdir(tmp_path.parent):
+            assert locate(there) == here
+
+
+@needs_ray
+def test_ray_cannot_ask_where_it_runs(monkeypatch):
+    import requests
+
+    monkeypatch.setenv("NO_PROXY", "*")
+    with quiet_ray(), pytest.raises(requests.exceptions.InvalidProxyURL):
+        requests.get("http://127.0.0.1:0/")
