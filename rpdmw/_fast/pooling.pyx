@@ -11,8 +11,8 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-# In the linear path, a word said n times counts (n - 0.5) / (n + 1.5). Saved models depend on it.
-REPEATS = (0.5, 1.5)
+# In the linear path, a word said n times counts (n - 0.7) / (n + 1.3). Saved models depend on it.
+REPEATS = (0.7, 1.3)
 
 # Where the loader can choose, `scan` is compiled for each vector width. Sums come out the same.
 cdef extern from *:

@@ -10,6 +10,8 @@ from rpdmw.cli import options
 from rpdmw.errors import Error
 from rpdmw.tables.formats import format_of
 from rpdmw.training import generate
+from rpdmw.training.corpus import digest
+from rpdmw.training.examples.clinician import write_review
 from rpdmw.training.examples.kinds import BUILT_INS
 from rpdmw.training.examples.wording import SETS
 
@@ -47,6 +49,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rows", type=options.positive, metavar="N", help="use a sample of this many rows")
     add("--variants", type=options.positive, default=1, metavar="N", help="of each row and kind")
     add("--templates", choices=SETS, default="test", help="`train` never uses test (the default)")
+    add("--review", metavar="PAGE.html", help="also write a page that marks each difference")
+    add("--rejected", nargs="+", action="extend", default=[], metavar="FILE", help="saved from it")
     add("--dry-run", action="store_true", help="estimate the work, and send and write nothing")
     options.add(
         parser, "seed", type=int, default=0, help="fixes the sample and the edits (default: 0)"
@@ -56,13 +60,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=help)
 
 
+def _rows(path: str) -> list[tables.Row]:
+    with tables.open_table(path, text_column="rejected") as table:
+        return [row for _, row in table.placed]
+
+
 def run(args: Namespace) -> None:
     output = Path(args.output)
     format_of(output)
     ending = "".join(output.suffixes[-2 if output.suffix.lower() == ".gz" else -1 :])
     rejects = output.with_name(f"{output.name.removesuffix(ending)}.rejects{ending}")
     for path in (output, rejects):
-        options.spare_inputs(path, args.input, force=args.force)
+        options.spare_inputs(path, args.input, *args.rejected, force=args.force)
+    options.spare_page(args.review, args.input, output, rejects, *args.rejected, force=args.force)
     with tables.open_table(args.input, **options.reading(args)) as table:
         rows, texts, labels = zip(*table.examples(args.label_column), strict=True)
 
@@ -83,6 +93,7 @@ def run(args: Namespace) -> None:
         **{n: getattr(args, n) for n in ("label_map", "rows", "variants", "templates", "seed")},
         device=args.device,
         dry_run=args.dry_run,
+        rejected=[row for path in args.rejected for row in _rows(path)],
         **own,
     )
     if result.estimate:
@@ -94,6 +105,9 @@ def run(args: Namespace) -> None:
     if not result.rows:
         raise Error(f"Review rejected every variant. The reasons are in {rejects}.")
     tables.write_rows(output, [result.rows], exact=args.exact_cells)
+    if args.review:
+        sources = {digest(text): text for text in texts}
+        write_review(args.review, result.rows, [sources[r["source_digest"]] for r in result.rows])
     reasons = Counter(row["reason"].partition(":")[0] for row in result.rejects)
     if args.json:
         print(tables.to_json({"rows": len(result.rows), "rejected": reasons, "rejects": rejects}))

@@ -1,7 +1,9 @@
 """The one page of `audit`, `evaluate` and `bench`, and its parts. Plain strings stay text."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from hashlib import sha256
 from html import escape
 from pathlib import Path
 from string import Template
@@ -11,6 +13,7 @@ import regex
 
 from rpdmw.atomic import atomic_file
 from rpdmw.defense.reasons import changes_between
+from rpdmw.defense.results import Repair
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -40,11 +43,17 @@ def tag(name: str, /, *children: str, **attributes: Any) -> Html:
     return Html(f"<{name}{pairs}>{inside}</{name}>")
 
 
-def write_page(path: str | Path, title: str, parts: Iterable[str], picture_height: int = 0) -> None:
-    """One file with no script and no outside resource. With a height, it is an SVG picture."""
+def write_page(
+    path: str | Path, title: str, parts: Iterable[str], picture_height: int = 0, script: str = ""
+) -> None:
+    """One file with no outside resource, in which only `script` runs. With a height, it is SVG."""
     frame = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     body = tag("main", tag("h1", title), *parts, xmlns="http://www.w3.org/1999/xhtml")
     page = Template(frame).substitute(title=escape(visible(title)), body=body)
+    if script:
+        allowed = f"script-src 'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'; "
+        page = page.replace("style-src", f"{allowed}style-src", 1)
+        page = page.replace("</html>", f"<script>{script}</script>\n</html>")
     if picture_height:
         style = Html(frame[frame.index("<style>") : frame.index("$body")])
         size = {"width": 1100, "height": picture_height}
@@ -131,7 +140,13 @@ def text_table(header: Sequence[str], rows: Rows) -> str:
     )
 
 
-def marked(before: str, after: str, context: int = 60, most: int = 12) -> Html:
+def marked(
+    before: str,
+    after: str,
+    context: int = 60,
+    most: int = 12,
+    wrap: Callable[[Repair, Html], str] = lambda _, marks: marks,
+) -> Html:
     """`after`, with what it changed in `before` struck out and marked, and long stretches cut."""
 
     def cut(text: str) -> str:
@@ -139,8 +154,8 @@ def marked(before: str, after: str, context: int = 60, most: int = 12) -> Html:
 
     changes, pieces, done = changes_between(before, after), [], 0
     for change in changes[:most]:
-        pieces += [cut(before[done : change.start]), tag("del", cut(change.before))]
-        pieces += [tag("ins", cut(change.after)), " " * (not change.before)]
+        marks = Html(tag("del", cut(change.before)) + tag("ins", cut(change.after)))
+        pieces += [cut(before[done : change.start]), wrap(change, marks), " " * (not change.before)]
         done = change.end
     rest = f" … and {len(changes) - most:,} more changes" if changes[most:] else cut(before[done:])
     return tag("p", *pieces, rest, dir="auto")

@@ -26,7 +26,7 @@ class Settings:
     embedding: int = _setting(300, "the CNN's numbers a word")
     filters: int = _setting(100, "the CNN's filters of each width")
     dropout: float = _setting(0.5, "the CNN's dropout")
-    linear: float | None = _setting(None, "the CNN's linear path's weight (default: 6, plain 0)")
+    linear: float | None = _setting(None, "the CNN's linear path's weight (default: 5, plain 0)")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 
     def __post_init__(self) -> None:
@@ -49,7 +49,7 @@ class Settings:
 
     def completed(self, plain: bool) -> "Settings":
         """A plain run is the published baseline, so it has no linear path unless asked."""
-        return replace(self, linear=0 if plain else 6) if self.linear is None else self
+        return replace(self, linear=0 if plain else 5) if self.linear is None else self
 
 
 NAMES = tuple(setting.name for setting in fields(Settings))

@@ -5,6 +5,7 @@ A search would cost dozens of model calls a row. This asks the model about each 
 
 import math
 import random
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -19,8 +20,8 @@ from rpdmw.perturb.language import Language
 from rpdmw.training.corpus import Example
 from rpdmw.training.counts import common_phrases
 from rpdmw.training.examples.cues import log_odds
-from rpdmw.training.examples.edits import WORD
 
+WORD = re.compile(r"(?<![\w'’-])([^\W\d_]{3,})(?![\w'’-])")
 EDIT_SHARE = 0.12
 LEAST_EDITS = 2
 # Both are drawn anew for each word and epoch.

@@ -1,4 +1,6 @@
+import html
 import json
+import random
 import re
 from collections import Counter
 from types import SimpleNamespace
@@ -8,7 +10,9 @@ import pytest
 
 from rpdmw import Error, hooks
 from rpdmw.cli import main
+from rpdmw.defense.reasons import changes_between
 from rpdmw.models import load_model
+from rpdmw.perturb.slurs import slurs
 from rpdmw.training import Draft, Kind, generate
 from rpdmw.training.corpus import Example
 from rpdmw.training.examples.jobs import Job
@@ -62,6 +66,56 @@ def test_a_rare_word_never_moves_to_another_row(corpus):
     texts = [corpus[0][0] + " Quixley quixley.", *corpus[0][1:]]
     rows = generate(texts, corpus[1], ["negation", "phrases"], strength=100, candidates=1).rows
     assert {row["source_id"] for row in rows if "quixley" in row["text"].lower()} == {1}
+
+
+def test_a_synonym_needs_the_texts_to_use_it_alike():
+    draw = random.Random(0)
+    parts = ("cortex", "capsule", "hilum", "pelvis", "ureter", "stroma", "calyx", "artery")
+    texts = [
+        f"Renal cell carcinoma with a safety margin. The lesion lies {near} to the "
+        f"{draw.choice(parts)}. Ask {draw.choice(parts)} for a rubber band or an allowance."
+        for near in ["closest", "nearest"] * 20
+    ]
+    rows = generate(texts, ["a", "b"] * 20, "synonym").rows
+    changes = {
+        (change.before, change.after)
+        for row in rows
+        for change in changes_between(texts[row["source_id"] - 1], row["text"])
+    }
+    assert changes == {("closest", "nearest"), ("nearest", "closest")}
+
+
+def test_no_example_brings_in_a_slur(corpus):
+    slur = max(sorted(slurs()), key=len)
+    texts = [f"{text} {slur}" * (y == "music") or text for text, y in zip(*corpus, strict=True)]
+    made = generate(texts, corpus[1], "phrases", strength=100, candidates=1)
+    assert not made.rejects
+    assert {row["label"] for row in made.rows if slur in row["text"]} == {"music"}
+    job = Job(Example(SOURCE, "lung", ""), "semantic", BUILT_INS["semantic"], 0)
+    assert objection(job, f"{SOURCE} {slur}") == "slur"
+
+
+def test_what_is_ticked_on_the_review_page_stays_out(corpus_file, tmp_path):
+    with corpus_file.open("a") as file:
+        file.write('{"id": "<b>", "text": "A big <script>x</script> hall.", "label": "music"}\n')
+    page, output, saved = (tmp_path / name for name in ("a.html", "a.jsonl", "rejected.jsonl"))
+    command = ["generate", f"--input={corpus_file}", f"--output={output}", "--kind=synonym"]
+
+    def made(*more):
+        assert main([*command, *more]) == 0
+        return {row["id"]: row["text"] for row in map(json.loads, output.read_text().splitlines())}
+
+    saved.write_text("")
+    first = made(f"--review={page}", f"--rejected={saved}")
+    assert page.read_text().count("<script>") == 1
+    boxes = [html.unescape(value) for value in re.findall(r'value="(.*?)"', page.read_text())]
+    change = next(box for box in boxes if '"before": "big", "after": "large"' in box)
+    saved.write_text(f"{boxes[0]}\n{change}\n")
+    second = made(f"--rejected={saved}")
+    assert json.loads(boxes[0])["id"] in first.keys() - second.keys()
+    assert not any("large" in text.lower() for text in second.values())
+    assert sum(" large " in text for text in first.values()) > 50
+    assert all(text == first[name] for name, text in second.items() if "arge" not in first[name])
 
 
 def test_awkward_texts_give_rows_or_rejects():

@@ -30,6 +30,10 @@ class Target(Suspect):
     language: Language
 
 
+# From the words of one text to the replacements of each.
+Kind = Callable[[list[Target]], list[list[str]]]
+
+
 def typos(word: str, random: Random) -> list[str]:
     """One slip, after DeepWordBug (Gao et al. 2018) and TextBugger (Li et al. 2019)."""
     if len(word) < 3:
@@ -90,13 +94,13 @@ def distractors(target: Target) -> list[str]:
     return [f"{target.word} ({aside})" for aside in target.random.sample(ASIDES, len(ASIDES))]
 
 
-def _for_each(function: Callable[[Target], list[str]]) -> Callable[[list[Target]], list[list[str]]]:
+def for_each(function: Callable[[Target], list[str]]) -> Kind:
     return lambda targets: [function(t) if len(t.word) <= LONGEST_WORD else [] for t in targets]
 
 
 @hookimpl
 def rpdmw_register_attacks(register: Register) -> None:
-    register("typo", _for_each(lambda target: typos(target.word, target.random)))
-    register("synonym", _for_each(synonyms))
-    register("unicode", _for_each(unicode_disguises))
-    register("distractor", _for_each(distractors))
+    register("typo", for_each(lambda target: typos(target.word, target.random)))
+    register("synonym", for_each(synonyms))
+    register("unicode", for_each(unicode_disguises))
+    register("distractor", for_each(distractors))

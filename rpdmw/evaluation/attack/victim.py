@@ -1,26 +1,21 @@
 """One text under attack: its candidate edits, its budget and what came back so far."""
 
 import math
-from itertools import chain, zip_longest
+from functools import partial
 from random import Random
 
 import numpy as np
 
-from rpdmw._fast.suspects import Words
 from rpdmw.defense import Prediction
 from rpdmw.defense.decision import Decision
+from rpdmw.evaluation.attack.candidates import Candidates
 from rpdmw.evaluation.attack.kinds import Target
 from rpdmw.evaluation.attack.report import Example
 from rpdmw.evaluation.attack.search import Edits, Search, blind, guided
 from rpdmw.evaluation.attack.settings import Settings
 from rpdmw.evaluation.labels import is_guarded
-from rpdmw.hooks import call_plugin, plugin_error
+from rpdmw.hooks import Registered, call_plugin, plugin_error
 
-# Slips in these change what a text means, or nothing at all.
-SPARED_WORDS = frozenset(
-    "a an the and or but of to in on at by for with as is are was were it its this that i "  # noqa: SIM905
-    "not no nor never".split()
-)
 LEAST_PROBABILITY = 1e-12
 
 
@@ -40,8 +35,7 @@ class Victim:
         # Nobody gains by getting a harmless text flagged.
         self.is_target = not settings.decision.guard or is_guarded(settings.decision, label)
         self.random = Random(settings.secret + text.encode("utf-8", "surrogatepass"))
-        self.spans: list[tuple[int, int]] = []
-        self.words = 0
+        self.candidates = Candidates(text)
         self.margins: dict[str, float] = {}
         self.best: tuple[bool, float, Edits, str] = (True, math.inf, {}, label)
         self.trials: list[tuple[str, Edits]] = [(text, {})]
@@ -71,7 +65,7 @@ class Victim:
             except StopIteration:
                 self.trials = []
                 return
-            self.trials, first = [(self._edited(edits), edits) for edits in trials], False
+            self.trials, first = [(self.candidates.edited(e), e) for e in trials], False
 
     def _is_right(self, answer: str) -> bool:
         """Any guarded label still catches a guarded text."""
@@ -86,54 +80,32 @@ class Victim:
         return Example(
             original=self.text,
             label=self.label,
-            text=self._edited(edits),
+            text=self.candidates.edited(edits),
             predicted_label=predicted,
             outcome="resisted" if right else "fooled" if edits else "wrong",
             queries=len(self.margins) - 1,
-            words_changed=changed / max(self.words, 1),
+            words_changed=changed / max(self.candidates.words, 1),
             attacked=self.is_target and (right or bool(edits)),
         )
 
     def _search(self) -> Search:
-        settings, candidates = self.settings, self._candidates()
-        if not candidates:
+        settings = self.settings
+        kinds = [partial(_checked, kind) for kind in settings.kinds]
+        self.candidates = Candidates.of(self.text, kinds, self.random, settings.language)
+        if not (options := self.candidates.options):
             return
-        most_edits = max(settings.least_edits, int(settings.edit_share * self.words))
+        most_edits = max(settings.least_edits, int(settings.edit_share * self.candidates.words))
         if settings.scores:
-            yield from guided(candidates, most_edits, settings.queries, self.margins[self.text])
-        yield from blind(candidates, most_edits, settings.queries, self.random)
+            yield from guided(options, most_edits, settings.queries, self.margins[self.text])
+        yield from blind(options, most_edits, settings.queries, self.random)
 
-    def _candidates(self) -> list[list[str]]:
-        """Each attackable word's replacements, the kinds taking turns."""
-        places = Words(True)([self.text])
-        self.words = len(places)
-        targets = [
-            Target(0, self.text, start, end, self.random, self.settings.language)
-            for _, start, end in places
-            if self.text[start:end].lower() not in SPARED_WORDS
-        ]
-        by_kind = []
-        for kind in self.settings.kinds:
-            lists = call_plugin(kind, kind.value, list(targets))
-            if not (
-                isinstance(lists, list)
-                and len(lists) == len(targets)
-                and all(isinstance(o, list) and all(isinstance(t, str) for t in o) for o in lists)
-            ):
-                raise plugin_error(kind, "must return a list of strings for each target.")
-            by_kind.append(lists)
-        candidates = []
-        for target, *lists in zip(targets, *by_kind, strict=True):
-            options = dict.fromkeys(chain.from_iterable(zip_longest(*lists)))
-            if kept := [text for text in options if text is not None and text != target.word]:
-                self.spans.append((target.start, target.end))
-                candidates.append(kept)
-        return candidates
 
-    def _edited(self, edits: Edits) -> str:
-        pieces, done = [], 0
-        for word in sorted(edits):
-            start, end = self.spans[word]
-            pieces += [self.text[done:start], edits[word]]
-            done = end
-        return "".join(pieces) + self.text[done:]
+def _checked(kind: Registered, targets: list[Target]) -> list[list[str]]:
+    lists = call_plugin(kind, kind.value, list(targets))
+    if not (
+        isinstance(lists, list)
+        and len(lists) == len(targets)
+        and all(isinstance(o, list) and all(isinstance(t, str) for t in o) for o in lists)
+    ):
+        raise plugin_error(kind, "must return a list of strings for each target.")
+    return lists

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rpdmw._fast.vocabulary import Vocabulary
 from rpdmw.models.classifier import Classifier, Probabilities, softmax
+from rpdmw.perturb.slurs import slurs
 from rpdmw.training.corpus import Example
 from rpdmw.training.counts import common_phrases, common_words
 
@@ -27,6 +28,8 @@ def log_odds(model: Classifier, texts: Sequence[str]) -> NDArray[np.float32]:
 def _reads_well(phrase: str) -> bool:
     words = phrase.split()
     edges = words[0], words[-1]
+    if not slurs().isdisjoint(words):
+        return False
     return all(map(str.isalpha, words)) and all(
         word not in GLUE and (len(word) > 2 or not word.isascii()) for word in edges
     )

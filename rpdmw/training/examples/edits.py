@@ -3,20 +3,21 @@
 import math
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from rpdmw._fast.edits import cased_like
 from rpdmw._fast.sentences import split_sentences
+from rpdmw.evaluation.attack.candidates import Candidates
+from rpdmw.evaluation.attack.kinds import Target, for_each
+from rpdmw.perturb.language import Language
 from rpdmw.training.examples.cues import Cues
 from rpdmw.training.examples.wording import Wording
 
-SYNONYM_SHARE = 0.3
-REWORDING_SYNONYM_SHARE = 0.1
+ENGLISH = Language()
 WORDS_A_CUE = 200
 CUES_A_SENTENCE = 3
 
-WORD = re.compile(r"(?<![\w'’-])([^\W\d_]{3,})(?![\w'’-])")
 SUBORDINATE = re.compile(r",? (?=(?:because|although|when|while|after|before|if|unless) )")
 COORDINATE = re.compile(r"(; |, and )")
 
@@ -30,22 +31,23 @@ class Brief:
     random: random.Random
     cues: Cues
     wording: Wording
-    synonyms: Callable[[str], Sequence[str]]  # of a lower-case word
+    synonyms: Callable[[Target], list[str]]
+    swap_share: float  # of the words that have synonyms
     strength: float = 1.0  # cues to add for each WORDS_A_CUE words
 
 
-def _swap_words(text: str, brief: Brief, share: float, targets: set[str]) -> str:
-    parts, chance = WORD.split(text), brief.random.random
-    for at in range(1, len(parts), 2):
-        word = parts[at].lower()
-        if (word in targets or chance() < share) and (options := brief.synonyms(word)):
-            parts[at] = cased_like(brief.random.choice(options), parts[at])
-    return "".join(parts)
+def _swap_words(text: str, brief: Brief, share: float, keywords: Container[str] = ()) -> str:
+    def is_wanted(word: str) -> bool:
+        return word in keywords or draw.random() < share
+
+    draw = brief.random
+    found = Candidates.of(text, [for_each(brief.synonyms)], draw, ENGLISH, is_wanted)
+    return found.edited(dict(enumerate(map(draw.choice, found.options))))
 
 
 def swap_synonyms(text: str, brief: Brief) -> str:
     """Replace the words that the model leans on most, and a share of the others."""
-    return _swap_words(text, brief, SYNONYM_SHARE, brief.cues.keywords[brief.label])
+    return _swap_words(text, brief, brief.swap_share, brief.cues.keywords[brief.label])
 
 
 def reword(text: str, brief: Brief) -> str:
@@ -54,7 +56,7 @@ def reword(text: str, brief: Brief) -> str:
         return cased_like(brief.random.choice(options), match[0])
 
     text = brief.wording.rewordable.sub(equivalent, text)
-    text = _swap_words(text, brief, REWORDING_SYNONYM_SHARE, set())
+    text = _swap_words(text, brief, brief.swap_share / 3)
     return f"{brief.random.choice(brief.wording.openings)} {text}"
 
 

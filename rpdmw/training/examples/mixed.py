@@ -6,24 +6,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rpdmw._fast.sentences import split_sentences
+from rpdmw.evaluation.attack import Target
 from rpdmw.models.classifier import Classifier
 from rpdmw.training.corpus import Example
 from rpdmw.training.examples import edits
-from rpdmw.training.examples.cues import Suspects
+from rpdmw.training.examples.cues import Cues, Suspects
 from rpdmw.training.examples.edits import Brief
-from rpdmw.training.examples.offline import Attacker, synonyms
+from rpdmw.training.examples.offline import Attacker
 from rpdmw.training.examples.wording import wording
 
 # Synonyms come twice, being the only rewrite that hurts.
 REWRITES = (edits.reword, edits.rearrange, edits.swap_synonyms, edits.swap_synonyms)
 ADDITIONS = (edits.add_negations, edits.add_phrases)
 REWRITTEN_SHARE = 0.35
-MOST_STRENGTH = 2
+MOST_STRENGTH = 4
+SWAP_SHARE = 0.3
+SYNONYMS = 4  # a word's likeliest
 LEAST_SHARE = 0.4
 SHORTEST_PART = 200  # characters
 
 MENTIONS_A_LABEL = 60
-MENTION_STRENGTH = 1.5
+MENTION_STRENGTH = 5
 MOST_CUES = 12
 EXCERPTS_A_TEXT = 2
 EXCERPT_WORDS = (2, 6)
@@ -39,22 +42,27 @@ class MixedKinds:
         self.distractors: list[list[str]] = []
 
     def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
-        attacker = Attacker(model, self.suspects, wording("training"), seed)
-        passages = {label: self._mentions(attacker, label) for label in model.labels}
+        draw, cues = random.Random(seed), Cues(model, self.suspects)
+        shared = Brief("", "", draw, cues, wording("training"), _any_sense, SWAP_SHARE)
+        passages = {label: self._mentions(replace(shared, rival=label)) for label in model.labels}
         # Given only its strongest cues, a model learns to ignore those and falls for the next.
         for example in examples:
-            passages[example.label] += _excerpts(example.text, attacker.random)
+            passages[example.label] += _excerpts(example.text, draw)
         self.distractors = list(passages.values())
-        briefed = zip(examples, attacker.briefs(examples, 1), strict=True)
+        briefed = zip(examples, Attacker(model, shared).briefs(examples, 1), strict=True)
         return [_mix(example.text, brief) for example, [brief] in briefed]
 
-    def _mentions(self, attacker: Attacker, label: str) -> list[str]:
-        draw = attacker.random
-        brief = Brief("", label, draw, attacker.cues, attacker.wording, synonyms)
+    def _mentions(self, brief: Brief) -> list[str]:
+        draw = brief.random
         return [
             " ".join(edits.mentions(brief, draw.randint(1, self.most_cues), deny=number % 2 == 0))
             for number in range(MENTIONS_A_LABEL)
         ]
+
+
+def _any_sense(target: Target) -> list[str]:
+    """An attacker does not care whether a synonym fits, and nobody reads these variants."""
+    return list(target.language.synonyms.options(target.word))[:SYNONYMS]
 
 
 def _excerpts(text: str, draw: random.Random) -> list[str]:

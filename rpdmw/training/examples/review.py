@@ -2,6 +2,7 @@
 
 import re
 
+from rpdmw.perturb.slurs import brings_slur
 from rpdmw.training.examples.jobs import Job
 
 WORD = re.compile(r"\w+")
@@ -29,6 +30,8 @@ def objection(job: Job, text: str) -> str | None:
         return "copy"
     if refuses(text, job.example.text):
         return "refusal"
+    if brings_slur(job.example.text, text):
+        return "slur"
     distinct = set(source)
     if len(distinct.intersection(words)) < job.kind.keeps * len(distinct):
         return "drifted"

@@ -13,6 +13,7 @@ from rpdmw.tables import Row
 from rpdmw.training import corpus
 from rpdmw.training.examples import kinds as known_kinds
 from rpdmw.training.examples import language_model
+from rpdmw.training.examples.clinician import Rejections
 from rpdmw.training.examples.jobs import Draft, Job, Setup
 from rpdmw.training.examples.offline import generate_offline
 from rpdmw.training.examples.review import objection
@@ -51,14 +52,17 @@ def generate(
     seed: int = 0,
     device: str = "auto",
     dry_run: bool = False,
+    rejected: Iterable[Mapping[str, Any]] = (),
     **options: Any,
 ) -> Generated:
     """Make `variants` of each kind for each text, or for a sample of `rows` texts.
 
     `model` is the one to attack; without it, naive Bayes fitted on the texts stands in. The
-    "test" templates are never used by `train`. `options` go to the generator.
+    "test" templates are never used by `train`. `rejected` are the rows that the review page saves.
+    `options` go to the generator.
     """
     entry, kind_registry = registry().find(generator), known_kinds.registry()
+    rejections = Rejections(rejected)
     wanted = [kinds] if isinstance(kinds, str) else kinds
     chosen = {name: _checked_kind(kind_registry.find(name)) for name in wanted}
     given = corpus.checked_examples(texts, labels)
@@ -84,9 +88,10 @@ def generate(
         raise plugin_error(entry, "must give one Draft, with a string as its text, for each job.")
     result, seen = Generated(), set()
     for (at, _, _), job, draft in zip(plan, jobs, drafts, strict=True):
+        text = rejections.undone(job.example.text, draft.text)
         row = {
             "id": f"{names[at]}-{job.name}-{job.number + 1}",
-            "text": draft.text,
+            "text": text,
             "label": given[at].label,
             "source_id": names[at],
             "source_digest": job.example.source,
@@ -94,12 +99,13 @@ def generate(
             "generator": generator,
         }
         row |= {name: value for name, value in draft.details.items() if name not in row}
-        repeated = "copy" if (at, draft.text) in seen else None
-        if reason := draft.problem or objection(job, draft.text) or repeated:
+        repeated = "copy" if (at, text) in seen else None
+        refused = {corpus.digest(text), corpus.digest(draft.text)} & rejections.digests
+        if reason := "rejected" if refused else draft.problem or objection(job, text) or repeated:
             result.rejects.append({"reason": reason, **row, "source_text": job.example.text})
         else:
             result.rows.append(row)
-            seen.add((at, draft.text))
+            seen.add((at, text))
     return result
 
 

@@ -19,6 +19,7 @@ class Wording:
     openings: list[str]
     rewordings: dict[str, list[str]]
     rewordable: re.Pattern[str]
+    synonyms: dict[str, list[str]]
 
 
 @cache
@@ -35,4 +36,6 @@ def wording(name: str) -> Wording:
                 rewordings[phrase] = others
     longest_first = "|".join(map(re.escape, sorted(rewordings, key=len, reverse=True)))
     pattern = re.compile(rf"\b(?:{longest_first})\b", re.IGNORECASE | re.ASCII)
-    return Wording(**stored[name], rewordings=rewordings, rewordable=pattern)
+    groups = [group.split() for group in stored["synonyms"]]
+    synonyms = {word: [o for o in group if o != word] for group in groups for word in group}
+    return Wording(**stored[name], rewordings=rewordings, rewordable=pattern, synonyms=synonyms)
