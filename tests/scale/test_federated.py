@@ -3,7 +3,11 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,9 +44,7 @@ class Federation:
 
     def __init__(self, rows, secure=True, leaves_at=None, epochs=1):
         require_flower()
-        from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
-
-        from rpdmw.training.federated.relay import Member, Relay
+        from rpdmw.training.federated.relay import HungUpError, Member, Relay
         from rpdmw.training.federated.server import Server
         from rpdmw.training.federated.site import Site
 
@@ -59,7 +61,7 @@ class Federation:
 
             def fit(ins, at=at):
                 if at == 2 and len(self.log[at]) == leaves_at:
-                    raise GrpcBridgeClosed
+                    raise HungUpError
                 self.log[at].append((ins, self.sites[at].fit(ins)))
                 return self.log[at][-1][1]
 
@@ -196,6 +198,16 @@ def test_bad_credentials_are_refused(rows, tmp_path):
         serve("ab", tmp_path / "model", sites=3, certificate=junk, key=junk, token=TOKEN)
 
 
+def place(folder):
+    """A certificate, its key and a free address."""
+    certificate, key = folder / "server.pem", folder / "server.key"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), "subjectAltName=IP:127.0.0.1", *files], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return certificate, key, f"127.0.0.1:{free.getsockname()[1]}"
+
+
 @needs_flower
 def test_a_server_and_three_site_processes_outlast_a_killed_site(rows, write_jsonl, tmp_path):
     def start(*arguments):
@@ -205,13 +217,8 @@ def test_a_server_and_three_site_processes_outlast_a_killed_site(rows, write_jso
         started.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=one_thread))
         return started[-1]
 
-    certificate, key, token = (tmp_path / name for name in ("server.pem", "server.key", "token"))
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run([*request.split(), "subjectAltName=IP:127.0.0.1", *files], check=True)
-    token.write_text(TOKEN)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    certificate, key, address = place(tmp_path)
+    (token := tmp_path / "token").write_text(TOKEN)
     started = []
     try:
         plan = "--sites 3 --labels kitchen,harbour,garden --epochs 8 --embedding 32 --filters 16"
@@ -234,3 +241,30 @@ def test_a_server_and_three_site_processes_outlast_a_killed_site(rows, write_jso
             process.kill()
             process.communicate()
     assert accuracy(tmp_path / "model", rows) > 0.9
+
+
+@needs_flower
+def test_a_silent_site_is_dropped_and_a_late_one_finds_no_place(tmp_path):
+    require_flower()
+    from flwr.common import FitIns, Parameters
+
+    from rpdmw.training.federated.relay import HungUpError
+    from rpdmw.training.federated.transport import Reception, visit
+
+    certificate, key, address = place(tmp_path)
+    plan, wake = Plan.checked("ab", 2, True, False, [], {}), threading.Event()
+    asleep = SimpleNamespace(examples=[1], accept=id, fit=lambda ins: wake.wait(30) and ins)
+    reception, trusted = Reception(plan, TOKEN, 1), certificate.read_bytes()
+    with ThreadPoolExecutor(3) as pool, reception.listening(address, key.read_bytes(), trusted):
+        visits = [pool.submit(visit, asleep, address, trusted, TOKEN, 30) for _ in range(3)]
+        while reception.arrivals.qsize() < 3:
+            time.sleep(0.01)
+        reception.gather(2)
+        with pytest.raises(HungUpError):
+            reception.relay.members[1].fit(FitIns(Parameters([b"a"], ""), {"node": 1}))
+        wake.set()
+    assert sorted(str(v.exception()).split(" ", 4)[-1][:7] for v in visits) == [
+        "None",
+        "hung up",
+        "refused",
+    ]

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -27,7 +26,6 @@ Words = str | Path | Iterable[str] | None
 
 
 def require_flower() -> None:
-    os.environ["FLWR_TELEMETRY_ENABLED"] = "0"  # read at import
     import_extra("flwr", "federated")
     import_extra("torch", "federated")
     # Flower would narrate each message, and print a traceback for each `Error`.

@@ -1,6 +1,6 @@
 """Carries the messages of Flower's workflows in its `fit` calls.
 
-Flower's other runtime, SuperLink, has every site run whatever code the server sends, and that
+Flower's own runtime, SuperLink, has every site run whatever code the server sends, and that
 code could read the texts. These calls carry only data.
 """
 
@@ -12,7 +12,6 @@ from flwr.app import Error as Failure
 from flwr.app import Message, RecordDict
 from flwr.common import Code, FitIns, FitRes, Parameters, serde
 from flwr.proto.recorddict_pb2 import RecordDict as Encoded
-from flwr.server.superlink.fleet.grpc_bidi.grpc_bridge import GrpcBridgeClosed
 from flwr.supercore.task_identity import TaskIdentity
 
 
@@ -27,6 +26,10 @@ def unpacked(parameters: Parameters) -> RecordDict:
 def prepare_messages() -> None:
     """Flower stamps each message with these, which only SuperLink reads."""
     TaskIdentity.run_id = TaskIdentity.node_id = TaskIdentity.task_id = 0
+
+
+class HungUpError(Exception):
+    """A site left, or was silent for too long."""
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Relay:
         node = message.metadata.dst_node_id
         try:
             reply = self.members[node].fit(FitIns(packed(message.content), {"node": node}))
-        except GrpcBridgeClosed:
+        except HungUpError:
             del self.members[node]
             return Message(Failure(0, "hung up"), reply_to=message)
         if reply.status.code != Code.OK:

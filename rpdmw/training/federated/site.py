@@ -12,15 +12,12 @@ from flwr.common import (
     Code,
     FitIns,
     FitRes,
-    GetPropertiesIns,
-    GetPropertiesRes,
     NDArrays,
     Parameters,
     Status,
     ndarrays_to_parameters,
     parameters_to_ndarrays,
 )
-from flwr.compat.client.client import Client
 from flwr.compat.common.recorddict_compat import fitres_to_recorddict, recorddict_to_fitins
 
 from rpdmw._fast.threads import usable_cores
@@ -40,33 +37,23 @@ OK = Status(Code.OK, "")
 DECLINED = FitRes(Status(Code.FIT_NOT_IMPLEMENTED, ""), Parameters([], ""), 0, {})
 
 
-class Site(Client):
+class Site:
     def __init__(
         self,
         examples: Sequence[corpus.Example],
         words: list[str],
         *,
         secure: bool = True,
-        token: str = "",
         label_map: Mapping[str, str] | None = None,
         device: str = "auto",
     ) -> None:
-        self.examples, self.words, self.secure, self.token = examples, words, secure, token
+        self.examples, self.words, self.secure = examples, words, secure
         self.label_map, self.device = label_map, _device(device)
         self.context = Context(0, 0, {}, RecordDict(), {})
         self.training: tuple[CnnLearner, Trainer] | None = None
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         prepare_messages()
         masks.strengthen()
-
-    def get_properties(self, ins: GetPropertiesIns) -> GetPropertiesRes:
-        """The server asks for the token, then sends its plan, or an empty one to refuse."""
-        if "plan" not in ins.config:
-            return GetPropertiesRes(OK, {"token": self.token})
-        if not ins.config["plan"]:
-            raise Error("The server refused this site: the token is wrong, or no place is left.")
-        self.accept(Plan.from_json(str(ins.config["plan"])))
-        return GetPropertiesRes(OK, {"rows": len(self.examples)})
 
     def accept(self, plan: Plan) -> None:
         if plan.secure != self.secure:
