@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 STAGES = ("repair", "perturb", "encode", "classify", "vote")
+# Repair loads its tables when a text first needs them, which is no part of a call's time.
+MANGLED = "A terrxble, t e d i o u s, gr3at and lоvely endingtoit."
 
 
 def time_case(
@@ -19,7 +21,7 @@ def time_case(
     defense = Defense(**settings)
     defense.predict(["A first answer."])
     ready_at = time.time()
-    for batch in (warm_up[:1], warm_up):
+    for batch in (warm_up[:1], warm_up, [MANGLED]):
         defense.predict(batch)
     seconds, calls = [], 0
     stages: Counter[str] = Counter()

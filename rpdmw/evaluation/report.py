@@ -114,7 +114,7 @@ def _classes(results: dict[str, Metrics], order: list[str]) -> str:
 
 
 def class_cell(figures: dict[str, Any] | None, series: int) -> str:
-    if not figures:
+    if not figures or not figures["rows"]:
         return "-"
     recall = page.share_bar(figures["recall"], figures["recall_interval"], series)
     return tag("span", recall, tag("small", f"precision {page.percent(figures['precision'])}"))

@@ -97,7 +97,7 @@ def test_a_method_that_costs_a_rare_class_is_refused_though_accuracy_holds():
     assert report.methods["repair"]["clean_accuracy"] > 0.99
     assert report.methods["repair"]["changed_rows"] == [481, 482, 483]
     assert report.recommended == "none"
-    assert "100.0 points of the recall of Forged" in report.reason
+    assert "100.0 points of the recall of 'Forged'" in report.reason
 
 
 def test_nothing_is_recommended_without_a_gain_and_labels_are_optional():

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from rpdmw.evaluation.audit.findings import Findings, Mask, Trial
+from rpdmw.evaluation.labels import FLAGGED
 from rpdmw.evaluation.metrics import Z_95
 
 CHANCE = 0.05 / 3  # of a false gain, shared by clean text, disguises and the attack
@@ -86,8 +87,12 @@ def _harms(findings: Findings, trial: Trial, targets: Targets, labelled: bool) -
         changes = {name: change for name, change in changes.items() if findings.is_target(name)}
     for name, change in sorted(changes.items(), key=lambda item: -item[1].loss):
         if change.loss > allowed and change.is_more_than_noise:
-            cost = f"loses {_points(change.loss)} of the recall of {name}"
-            yield cost if labelled else f"changes {change.loss:.1%} of the answers {name}"
+            cost = f"loses {_points(change.loss)} of the recall of {texts_of(findings, name)}"
+            yield (
+                cost
+                if labelled
+                else f"changes {change.loss:.1%} of the answers for {texts_of(findings, name)}"
+            )
     answered = Change.of(bare.answered(), trial.answered())
     if answered.loss > COVERAGE_TOLERANCE * allowed and answered.is_more_than_noise:
         yield f"loses {_points(answered.loss)} of coverage"
@@ -101,7 +106,14 @@ def _harms(findings: Findings, trial: Trial, targets: Targets, labelled: bool) -
         old, new = ((truth[own] == name).sum() / max(own.sum(), 1) for own in said)
         alarms = Change.of(~said[0][others], ~said[1][others])
         if old - new > PRECISION_TOLERANCE * allowed and alarms.is_more_than_noise:
-            yield f"loses {_points(old - new)} of the precision of {name}"
+            yield f"loses {_points(old - new)} of the precision of {texts_of(findings, name)}"
+
+
+def texts_of(findings: Findings, name: str) -> str:
+    """A class in a sentence, where a multi-label model's `none` would pass for the method."""
+    if findings.decision.multi_label:
+        return "harmful texts" if name == FLAGGED else "harmless texts"
+    return f"'{name}'"
 
 
 def _points(share: float) -> str:
@@ -172,10 +184,8 @@ def reason(findings: Findings, figures: Figures, best: str, against: dict[str, s
     )
     cost = "no class loses recall on clean text"
     if worst.loss > 0:
-        net = worst.lost - worst.gained
-        cost = (
-            f"on clean text the class that loses most, {name}, loses {net} of {worst.rows:,} rows"
-        )
+        net, texts = worst.lost - worst.gained, texts_of(findings, name)
+        cost = f"its worst loss on clean text is {net} of the {worst.rows:,} rows of {texts}"
     if own["disguised_accuracy"] is None:
         return f"Use {best}: it is more accurate than the bare model, and {cost}."
     subject = "catches" if findings.decision.guard else "gets right"

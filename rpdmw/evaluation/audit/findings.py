@@ -115,17 +115,16 @@ class Findings:
             # Its error is the clean sample's and the attack's, which add in squares.
             exposed = float((kept & open_to_attack).mean())
             value = float(kept.mean()) - exposed * (1 - survival)
+            weight = 1 - float(open_to_attack.mean()) * (1 - survival)
             low, high = (
-                math.hypot(sample - value, exposed * (bound - survival))
-                for sample, bound in zip(
-                    wilson_interval(value * len(kept), len(kept)), bounds, strict=True
-                )
+                math.hypot(weight * (sample - kept.mean()), exposed * (bound - survival))
+                for sample, bound in zip(_interval(kept), bounds, strict=True)
             )
             return value, [max(value - low, 0.0), min(value + high, 1.0)]
 
         caught = np.array(list(map(self.holds, self.rows, trial.answers())))[targets]
         accuracy, interval = left(right, targets)
-        recall, recall_interval = left(caught, caught) if len(caught) else (None, [0.0, 1.0])
+        recall, recall_interval = left(caught, targets[targets]) if len(caught) else (None, [0, 1])
         return {
             "attacked_accuracy": accuracy,
             "attacked_interval": interval,

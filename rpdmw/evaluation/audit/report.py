@@ -103,8 +103,8 @@ class AuditReport:
         label = min(lows, key=lows.__getitem__)
         if self.recommended != "none" and -lows[label] > DOUBT * targets.max_clean_loss:
             yield (
-                f"{best['classes'][label]['rows']:,} rows of {label} cannot rule out a loss of up "
-                f"to {-100 * lows[label]:.0f} points of its recall."
+                f"{best['classes'][label]['rows']:,} rows of {advice.texts_of(findings, label)} "
+                f"cannot rule out a loss of up to {-100 * lows[label]:.0f} points of its recall."
             )
         if not findings.targets:
             yield "No row has a guarded label, so nothing was disguised or attacked."

@@ -1,7 +1,7 @@
 """An audit for people: in a terminal, and as a page."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 from rpdmw.evaluation import page
 from rpdmw.evaluation.audit.findings import Findings
-from rpdmw.evaluation.labels import answer_of
+from rpdmw.evaluation.labels import NOT_FLAGGED, answer_of
 from rpdmw.evaluation.page import percent, section, share_bar, tag
 from rpdmw.evaluation.report import class_cell
 
@@ -100,7 +100,7 @@ def write_audit_page(path: str | PathLike[str], summary: Summary, texts: Finding
         [name, *(share_bar(own[value], own[interval], at) for at, own in numbered)]
         for name, (value, interval) in _measures(summary).items()
     ]
-    verdicts = ["Verdict", *(own["objection"] or tag("b", "recommended") for _, own in numbered)]
+    verdicts = ["Verdict", *(own["objection"] or tag("b", "use this") for _, own in numbered)]
     parts = [
         tag("p", _sample(summary), kind="note"),
         tag(
@@ -132,7 +132,10 @@ def write_audit_page(path: str | PathLike[str], summary: Summary, texts: Finding
         ]
         for label, bare in methods["none"]["classes"].items()
     )
-    parts += [*section("Each class on clean text", "Recall."), page.table(["", *methods], classes)]
+    parts += [
+        *section("Each class on clean text", "Each bar is a class's recall."),
+        page.table(["", *methods], classes),
+    ]
     page.write_page(Path(path), f"Audit of {summary['model']}", parts)
 
 
@@ -145,8 +148,10 @@ def _examples(findings: Findings, best: str) -> Iterator[str]:
     name = best if best != "none" else list(findings.trials)[-1]
     bare, trial = findings.trials["none"], findings.trials[name]
 
-    def example(about: str, label: str, answers: tuple[str, str], old: str, new: str) -> str:
-        said = f"{about}. Expected {label}; bare model: {answers[0]}; {name}: {answers[1]}."
+    def example(about: str, label: str, answers: Sequence[str], old: str, new: str) -> str:
+        if findings.decision.multi_label:
+            label, *answers = ("no flag" if a == NOT_FLAGGED else a for a in (label, *answers))
+        said = f"{about}. Expected: {label}. Bare model: {answers[0]}. {name}: {answers[1]}."
         return tag("div", tag("small", said), page.marked(old, new), kind="example")
 
     def disguises(mended: bool) -> Iterator[str]:
