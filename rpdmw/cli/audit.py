@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add(parser, "input", required=True)
     options.add(parser, "output", metavar="DEFENSE.toml", help="write the recommended defence")
     add("--report", metavar="PAGE.html", help="write a page with charts and examples")
+    add("--unlabelled", action="store_true", help="ignore a column that looks like labels")
     add("--no-texts", action="store_true", help="leave the examples out of the page")
     add(
         "--fail-under",
@@ -65,7 +66,8 @@ def _read(args: Namespace, several: bool) -> tuple[list[str], list[str] | None, 
     """The texts, their labels if there are any, and their row numbers."""
     with open_table(args.input, **options.reading(args)) as table:
         columns = [*table.columns, *table.nested]
-        if args.label_column or table.label_column or candidates(columns, "label", None):
+        found = args.label_column or table.label_column or candidates(columns, "label", None)
+        if found and not args.unlabelled:
             rows = [row[1:] for row in table.examples(args.label_column, several)]
             texts, labels = [text for text, _ in rows], [label for _, label in rows]
         else:
