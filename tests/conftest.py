@@ -1,11 +1,14 @@
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED_DATA = Path(
+    os.environ.get("RPDMW_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data"
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -81,3 +81,17 @@ def test_gunicorn_preloads_a_defence_and_its_workers_come_and_go(tmp_path):
     assert answers == [expected] * 3
     assert log.count("Booting worker") >= 3
     assert "TIMEOUT" not in log and "SIGKILL" not in log and server.returncode == 0
+
+
+def test_pyarrow_loads_only_for_parquet(tmp_path):
+    (tmp_path / "in.csv").write_text("text\ngood\n")
+    script = (
+        "import sys; from rpdmw.cli import main\n"
+        "for name in ('out.csv', 'out.parquet'):\n"
+        "    main(['predict', '--model', sys.argv[1], '--input=in.csv', '--output', name])\n"
+        "    print('pyarrow' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, MODELS[0]], cwd=tmp_path, capture_output=True
+    )
+    assert done.stdout.split() == [b"False", b"True"]

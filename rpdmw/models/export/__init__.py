@@ -25,10 +25,10 @@ def export_source(source: str | Path, output: Path, force: bool = False) -> None
         raise Error(f"Cannot use {source}. {error}") from None
     weights = checkpoint.weight_files(origin)
     kind, exporter = ("fused", fused) if encoder.is_supported(config) else ("generic", generic)
-    title = f"Exporting {Path(source).name} to ONNX"
+    print(f"Exporting {Path(source).name} for rpdmw.", file=sys.stderr)
     with (
         folders.writing(output, force) as draft,
-        tqdm(desc=title, total=exporter.STEPS + 1, unit="step", file=sys.stderr) as progress,
+        tqdm(total=exporter.STEPS + 1, unit="step", leave=False, disable=None) as progress,
     ):
         settings = exporter.export(origin, weights, config, draft, progress.update)
         settings["multi_label"] = has_independent_labels(config)

@@ -32,9 +32,20 @@ DOWNLOADS = [
 def download(name: str) -> Path:
     """`name` is a Hugging Face id, with `@revision` after it if wanted."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import tqdm
+
+    shown: list[Any] = []
+
+    class Bar(tqdm):
+        """Of the hub's bars, which it leaves open, a terminal gets the first that counts bytes."""
+
+        def __init__(self, *items: Any, **options: Any) -> None:
+            is_shown = options.get("unit") == "B" and not shown
+            super().__init__(*items, **options | {"disable": not is_shown or None, "leave": False})
+            shown.extend([self] * is_shown)
 
     repository, _, revision = name.partition("@")
-    fetch = partial(snapshot_download, repository, revision=revision or None)
+    fetch = partial(snapshot_download, repository, revision=revision or None, tqdm_class=Bar)
     try:
         found = fetch(allow_patterns=DOWNLOADS)
         if not any(Path(found).glob("model*.safetensors")):
@@ -45,6 +56,9 @@ def download(name: str) -> Path:
             f"The model {name!r} is not a folder, nor `sentiment`, "
             f"and Hugging Face did not supply it: {cause}"
         ) from error
+    finally:
+        for bar in shown:
+            bar.close()
     return Path(found)
 
 
