@@ -167,6 +167,11 @@ def test_a_transformers_work_is_bounded_and_repeats():
         def vocabulary(self):
             return ()
 
+    long_texts = [f"{text} {n} " * 8 for n in range(5) for text in TEXTS]
+    summary = rpdmw.audit(Windowed(), long_texts, **QUICK).summary()
+    assert summary["disguised_rows"] >= 15  # each row gets fewer families, and they take turns
+    assert len(summary["methods"]["none"]["disguises"]) >= 15
+
     models, texts = [Windowed(), Windowed()], [f"{t} {n}" for n in range(50) for t in TEXTS]
     first, second = (rpdmw.audit(model, texts, **QUICK).summary() for model in models)
     assert first["clean_rows"] == second["clean_rows"] < 1000

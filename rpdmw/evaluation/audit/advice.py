@@ -122,10 +122,9 @@ def _points(share: float) -> str:
 
 def _outcomes(findings: Findings, trial: Trial) -> dict[str, NDArray[Any]]:
     """For each kind of text, each row's share of right answers."""
-    held = findings.held(trial)
     return {
         "on clean text": trial.classes() == findings.truth(),
-        "under disguise": held.sum(0) / max(len(held), 1),
+        "under disguise": findings.held_shares(trial),
         "under attack": trial.resisted(),
     }
 
@@ -166,7 +165,7 @@ def recommend(
         elif gains := _clear_gains(findings, rival, trial):
             against[best], best = f"is weaker than {name} {gains[-1]}", name
         else:
-            against[name] = f"shows no clear gain over {_called(best)}"
+            against[name] = f"shows no clear gain" + f" over {best}" * (best != "none")
     return best, against
 
 
@@ -176,7 +175,7 @@ def _called(method: str) -> str:
 
 def reason(findings: Findings, figures: Figures, best: str, against: dict[str, str]) -> str:
     if best == "none":
-        objections = ", and ".join(f"{name} {why}" for name, why in against.items())
+        objections = "; ".join(f"{name} {why}" for name, why in against.items())
         return f"Keep the bare model: {objections or 'no other method was tried'}."
     own, bare = figures[best], figures["none"]
     name, worst = max(
@@ -188,7 +187,7 @@ def reason(findings: Findings, figures: Figures, best: str, against: dict[str, s
         cost = f"its worst loss on clean text is {net} of the {worst.rows:,} rows of {texts}"
     if own["disguised_accuracy"] is None:
         return f"Use {best}: it is more accurate than the bare model, and {cost}."
-    subject = "catches" if findings.decision.guard else "gets right"
+    subject = "catches" if findings.decision.guard else "is right on"
     return (
         f"Use {best}: it {subject} {own['disguised_accuracy']:.0%} of disguised texts and "
         f"{own['attacked_recall']:.0%} of attacked ones, against the bare model's "

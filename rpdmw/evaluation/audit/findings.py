@@ -1,8 +1,9 @@
 """What each method answered in an audit, and the figures that follow from it."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,19 @@ class Row:
 
 
 @dataclass
+class Disguise:
+    row: Row
+    family: str
+    text: str
+
+
+@dataclass
 class Trial:
     """One method's answers, in the order of the findings' rows."""
 
     defense: Defense
     clean: list[Prediction] = field(default_factory=list)
-    disguised: dict[str, list[str]] = field(default_factory=dict)  # answers, by family
+    disguised: list[str] = field(default_factory=list)  # answers
     attacks: list[Example] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
 
@@ -53,7 +61,7 @@ class Findings:
     trials: dict[str, Trial]
     rows: list[Row] = field(default_factory=list)  # those that the clean figures are about
     targets: list[Row] = field(default_factory=list)  # of them, what an attacker would send
-    disguised: dict[str, list[str]] = field(default_factory=dict)  # the first targets, by family
+    disguises: list[Disguise] = field(default_factory=list)  # of the first targets
 
     @property
     def decision(self) -> Decision:
@@ -69,10 +77,16 @@ class Findings:
     def truth(self) -> NDArray[np.str_]:
         return np.array([class_of(self.decision, row.label) for row in self.rows])
 
-    def held(self, trial: Trial) -> Mask:
-        """A row for each family and a column for each disguised target."""
-        held = [list(map(self.holds, self.targets, own)) for own in trial.disguised.values()]
-        return np.array(held, bool) if held else np.empty((0, 0), bool)
+    def held(self, trial: Trial, by: str) -> dict[Any, Mask]:
+        """Whether each disguise failed, by `family` or by `row.number`."""
+        groups, key = defaultdict(list), attrgetter(by)
+        for disguise, answer in zip(self.disguises, trial.disguised, strict=True):
+            groups[key(disguise)].append(self.holds(disguise.row, answer))
+        return {name: np.array(held) for name, held in groups.items()}
+
+    def held_shares(self, trial: Trial) -> NDArray[np.float64]:
+        """A row's disguises fail together, so intervals and tests count rows, not disguises."""
+        return np.array([held.mean() for held in self.held(trial, "row.number").values()])
 
     def figures(self, trial: Trial) -> dict[str, Any]:
         """Only `coverage` and `answered_accuracy` heed abstention; the rest judge every label."""
@@ -83,12 +97,11 @@ class Findings:
         targets = np.array(list(map(self.is_target, labels)))
         alarms = [is_guarded(decision, answer) for answer in answers]
         changed = np.flatnonzero(trial.classes() != self.trials["none"].classes())
-        held = self.held(trial)
         milliseconds = np.percentile(trial.seconds, (50, 95)) * 1000
         return {
             **_share("clean", right),
             **self._attacked(trial, right, targets),
-            **_mean_share("disguised", held),
+            **_share("disguised", self.held_shares(trial)),
             **_share("answered", right[answered]),
             "coverage": float(answered.mean()),
             **_share("false_positive", np.array(alarms)[~targets], "rate"),
@@ -98,8 +111,12 @@ class Findings:
             "changed": len(changed),
             "changed_rows": sorted(self.rows[at].number for at in changed)[:LISTED_ROWS],
             "disguises": {
-                family: {"accuracy": own.mean().item(), "interval": _interval(own)}
-                for family, own in zip(trial.disguised, held, strict=True)
+                family: {
+                    "rows": len(own),
+                    "accuracy": own.mean().item(),
+                    "interval": _interval(own),
+                }
+                for family, own in self.held(trial, "family").items()
             },
             "p50_ms": float(milliseconds[0]),
             "p95_ms": float(milliseconds[1]),
@@ -134,17 +151,10 @@ class Findings:
         }
 
 
-def _interval(outcomes: Mask) -> list[float]:
-    return list(wilson_interval(int(outcomes.sum()), len(outcomes)))
+def _interval(outcomes: NDArray[Any]) -> list[float]:
+    return list(wilson_interval(float(outcomes.sum()), len(outcomes)))
 
 
-def _share(name: str, outcomes: Mask, unit: str = "accuracy") -> dict[str, Any]:
+def _share(name: str, outcomes: NDArray[Any], unit: str = "accuracy") -> dict[str, Any]:
     share = float(outcomes.mean()) if len(outcomes) else None
     return {f"{name}_{unit}".rstrip("_"): share, f"{name}_interval": _interval(outcomes)}
-
-
-def _mean_share(name: str, held: Mask) -> dict[str, Any]:
-    """A row's disguises fail together, so the interval counts rows, not disguises."""
-    share, rows = float(held.mean()) if held.size else None, held.shape[1]
-    interval = wilson_interval((share or 0) * rows, rows)
-    return {f"{name}_accuracy": share, f"{name}_interval": list(interval)}

@@ -60,7 +60,7 @@ class AuditReport:
             **self._about,
             "tuning_rows": len(self._tuning),
             "clean_rows": len(findings.rows),
-            "disguised_rows": findings.held(findings.trials["none"]).shape[1],
+            "disguised_rows": len({disguise.row.number for disguise in findings.disguises}),
             "attacked_rows": len(findings.trials["none"].attacks),
             "methods": self.methods,
         }
@@ -109,6 +109,8 @@ class AuditReport:
         if not findings.targets:
             yield "No row has a guarded label, so nothing was disguised or attacked."
         elif (attacked := len(findings.trials["none"].attacks)) < FEW_ATTACKS:
-            yield f"Only {attacked} rows were attacked. More rows or more budget would tell more."
+            yield f"The attack met too few rows to tell much ({attacked}). Add rows or budget."
+        if cut := self._about["cut_rows"]:
+            yield f"{cut:,} texts were too long for the budget, and only their start was read."
         if self._about["ran_out_of_time"]:
             yield "The time limit cut the rows short, so another run may use more or fewer."

@@ -5,9 +5,9 @@ import heapq
 import math
 import time
 from collections.abc import Iterable, Sequence
+from itertools import count, cycle, islice
 from numbers import Real
 from random import Random
-from statistics import fmean
 from typing import Any
 
 from rpdmw.defense import Defense
@@ -17,7 +17,7 @@ from rpdmw.evaluation.attack.run import DEFAULT_KINDS
 from rpdmw.evaluation.audit import operating
 from rpdmw.evaluation.audit.advice import Targets
 from rpdmw.evaluation.audit.budget import Budget, Progress, tokens_in
-from rpdmw.evaluation.audit.findings import Findings, Row, Trial
+from rpdmw.evaluation.audit.findings import Disguise, Findings, Row, Trial
 from rpdmw.evaluation.audit.report import AuditReport
 from rpdmw.evaluation.labels import answer_of, is_guarded, match_labels
 from rpdmw.hooks import listed
@@ -26,8 +26,10 @@ from rpdmw.perturb.disguises import FAMILIES, disguise, hide
 
 DEFAULT_METHODS = ("none", "repair", "shield")
 CLEAN_ROWS, DISGUISED_ROWS, ATTACKED_ROWS, TIMED_ROWS = 20_000, 300, 200, 50
-MOST_QUERIES, LEAST_QUERIES, WANTED_ATTACKS = 100, 16, 40
+MOST_QUERIES, LEAST_QUERIES, WANTED_ROWS = 100, 16, 40
 LONGEST_TARGET = 10_000  # characters; a longer text is disguised and attacked by its start
+LONGEST_FOR_TRANSFORMERS = 40_000  # or one text could use up the budget
+DISGUISE_GROWTH = 1.5  # in tokens
 # The share of the budget that is spent when each part ends. What one leaves goes to the next.
 TUNED, CLEAN, TIMED, DISGUISED = 0.16, 0.36, 0.38, 0.62
 HIDDEN, COVER = "hidden text", "Thanks, see you tomorrow."
@@ -83,6 +85,9 @@ def audit(
         trial.defense.predict(["A frst text."])
 
     meter = Budget(bare, scale, seconds, progress)
+    cut = [row for row in rows if meter.window and len(row.text) > LONGEST_FOR_TRANSFORMERS]
+    for row in cut:
+        row.text = row.text[:LONGEST_FOR_TRANSFORMERS]
     tuning: list[Row] = []
     if false_positive_rate is not None or target_accuracy is not None:
         tuning, rows = _halves(rows)
@@ -94,6 +99,7 @@ def audit(
     about = {
         "labelled": labels is not None,
         "rows": len(batch),
+        "cut_rows": len(cut),
         "queries": queries,
         "ran_out_of_time": meter.ran_out_of_time,
     }
@@ -154,8 +160,8 @@ def _rows(
     if labels is not None:
         truth = match_labels(listed(labels), bare.labels, multi_label=bare.decision.multi_label)
     if len(truth) != len(texts) or not texts:
-        raise Error(f"An audit needs texts, with a label each or none, not {len(texts)} texts.")
-    rows = map(Row, numbers or range(1, len(texts) + 1), texts, truth)
+        raise Error(f"An audit needs texts with a label each, not {len(texts)} and {len(truth)}.")
+    rows = map(Row, count(1) if numbers is None else numbers, texts, truth)
     return heapq.nsmallest(most, rows, key=_digest)
 
 
@@ -240,27 +246,33 @@ def _answering(findings: Findings, meter: Budget) -> list[tuple[Trial, Defense]]
 def _disguise(findings: Findings, rows: Sequence[Row], meter: Budget) -> None:
     families = [*FAMILIES, HIDDEN] if findings.decision.guard else list(FAMILIES)
     defenses = _answering(findings, meter)
+    fitting = _fitting(rows, len(defenses), (DISGUISED - TIMED) * meter.tokens / DISGUISE_GROWTH)
+    each, turns = int(min(max(fitting, 1), len(families))), cycle(families)
     for part in meter.batches("disguises", rows, DISGUISED):
-        texts = [_disguised(row, family) for row in part for family in families]
-        for at, family in enumerate(families):
-            findings.disguised.setdefault(family, []).extend(texts[at :: len(families)])
+        made = [_disguised(row, family) for row in part for family in islice(turns, each)]
+        findings.disguises += made
         for trial, defense in defenses:
-            answers = [answer_of(defense.decision, found) for found in defense.predict(texts)]
-            for at, family in enumerate(families):
-                trial.disguised.setdefault(family, []).extend(answers[at :: len(families)])
+            predictions = defense.predict(own.text for own in made)
+            trial.disguised += [answer_of(defense.decision, found) for found in predictions]
 
 
-def _disguised(row: Row, family: str) -> str:
+def _disguised(row: Row, family: str) -> Disguise:
     random = Random(_digest(row) + family.encode())
-    return hide(row.text, COVER, random) if family == HIDDEN else disguise(row.text, family, random)
+    text = hide(row.text, COVER, random) if family == HIDDEN else disguise(row.text, family, random)
+    return Disguise(row, family, text)
+
+
+def _fitting(rows: Sequence[Row], methods: int, tokens: float) -> float:
+    """How many versions of each row fit, so that long texts get fewer rather than few texts all."""
+    passes = 2 * methods - 1
+    return tokens / max(passes * sum(tokens_in(row.text) for row in rows[:WANTED_ROWS]), 1)
 
 
 def _attack(findings: Findings, rows: Sequence[Row], kinds: Any, meter: Budget) -> int:
-    """Returns the queries a text. Long texts get fewer, so that enough of them are attacked."""
+    """Returns the queries that each text got."""
     defenses = _answering(findings, meter)
-    query = fmean([tokens_in(row.text) for row in rows] or [1]) * (2 * len(defenses) - 1)
-    room = (1 - DISGUISED) * meter.tokens / (query * min(WANTED_ATTACKS, len(rows) or 1))
-    queries = int(min(max(room, LEAST_QUERIES), MOST_QUERIES))
+    fitting = _fitting(rows, len(defenses), (1 - DISGUISED) * meter.tokens)
+    queries = int(min(max(fitting, LEAST_QUERIES), MOST_QUERIES))
     for part in meter.batches("live attack", rows, 1.0):
         texts, labels = [row.text for row in part], [row.label for row in part]
         for trial, defense in defenses:

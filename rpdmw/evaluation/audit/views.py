@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -155,18 +155,16 @@ def _examples(findings: Findings, best: str) -> Iterator[str]:
         return tag("div", tag("small", said), page.marked(old, new), kind="example")
 
     def disguises(mended: bool) -> Iterator[str]:
-        shown: set[int] = set()
         right = findings.truth() == trial.classes()
-        clean = {row.number for row, is_right in zip(findings.rows, right, strict=True) if is_right}
-        for family in sorted(findings.disguised, key=len):
-            columns = findings.disguised[family], bare.disguised[family], trial.disguised[family]
-            for row, text, old, new in zip(findings.targets, *columns, strict=False):
-                fits = not findings.holds(row, old) and findings.holds(row, new) == mended
-                if fits and row.number in clean - shown:
-                    shown.add(row.number)
-                    about = f"Row {row.number}, {family}"
-                    yield example(about, row.label, (old, new), row.text, text)
-                    break
+        clean = {row.number for row in compress(findings.rows, right)}
+        shown: set[int | str] = set()  # each example has another row and another family
+        for own, old, new in zip(findings.disguises, bare.disguised, trial.disguised, strict=True):
+            row = own.row
+            fits = not findings.holds(row, old) and findings.holds(row, new) == mended
+            if fits and row.number in clean and shown.isdisjoint({row.number, own.family}):
+                shown |= {row.number, own.family}
+                about = f"Row {row.number}, {own.family}"
+                yield example(about, row.label, (old, new), row.text, own.text)
 
     def attacks() -> Iterator[str]:
         for row, found in zip(findings.targets, trial.attacks, strict=False):
