@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--shards", type=int, default=4, help="of the small run (default: 4)")
     parser.add_argument("--method", default="shield")
     args = parser.parse_args()
-    command = ["predict", "--model", args.model, "--method", args.method, "--seed", "0"]
+    command = ["predict", "--model", args.model, "--method", args.method, "--seed", "0", "--force"]
     reports = rows("tcga-reports/train") + rows("tcga-reports/test")
     shard = "".join(json.dumps(row) + "\n" for row in reports)
     small, large = args.shards, 10 * args.shards
