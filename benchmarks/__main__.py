@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SPEED = ("engine", "model_speed", "model_peak", "defense_speed", "cnn_speed", "serving")
+SPEED = ("engine", "model_speed", "defense_speed", "cnn_speed", "serving")
 
 
 def run(name: str) -> int:

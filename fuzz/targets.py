@@ -13,9 +13,9 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import rpdmw
 from rpdmw._fast import (
-    avx512,
     editor,
     edits,
+    kernels,
     pooling,
     sentences,
     stream,
@@ -34,7 +34,7 @@ from rpdmw._fast.wordpiece import WordPiece
 from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
-from rpdmw.models.onnx_folder import INT8, WEIGHTS
+from rpdmw.models.onnx_folder import FIRST_INT8, WEIGHTS
 from rpdmw.perturb.readings import CHANNEL
 
 Data = atheris.FuzzedDataProvider
@@ -55,7 +55,7 @@ PAIRS = WordPairs(SPELLER.lexicon, "good film 50\nthe god 5\n", 1e8)
 REPAIRERS = rpdmw.Repairer(), rpdmw.Repairer(bold=True)
 FOLDER, SCRATCH = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
 TRANSFORMER = Path(__file__).parents[1] / "tests/models/data/format-1"
-FORGED = Path(SCRATCH.name, INT8)
+FORGED = Path(SCRATCH.name, FIRST_INT8)
 
 
 def bert_tokenizer() -> Tokenizer:
@@ -189,25 +189,34 @@ def convolving(data: Data) -> None:
 
 
 def transforming(data: Data) -> None:
-    if not avx512.is_available():
+    if not kernels.usable():
         return
-    from rpdmw._fast.avx512.attention import add_norm, attend
-    from rpdmw._fast.avx512.linear import Linear
+    from rpdmw._fast.kernels.program import Embed, Pool, Program
 
     def floats(*shape: int) -> np.ndarray:
         return np.full(shape, data.PickValueInList([0, 1, -1e30, np.nan]), np.float32)
 
-    count, keys, heads = data.ConsumeIntListInRange(3, 0, 20)
-    width, other = (data.PickValueInList([0, 8, 24, 64, 64, 128]) for _ in range(2))
-    ranges = np.array(data.ConsumeIntListInRange(2, -1, 21) * count, np.int32).reshape(-1, 2)
+    isa = data.PickValueInList(kernels.usable())
+    heads, longest = data.ConsumeIntListInRange(2, 0, 99)
+    width, other = (data.PickValueInList([0, 24, 64, 64, 64, 192]) for _ in range(2))
+    heads, size = heads % 5, width // max(heads % 5, 1)
+    offsets = floats(heads, size, 2 * (longest + kernels.SPARE_OFFSETS))
+    options = data.PickValueInList(
+        [{}, {"turns": floats(longest, size)}, {"offset_keys": offsets, "offset_queries": offsets}]
+    ) | {"heads": heads, "scale": 1, "reach": data.PickValueInList([None, -1, 0, 17])}
+    arrays = kernels.in_panels(np.ones((2, 64, 192), np.int8))
+    arrays |= {"steps": floats(192), "bias": floats(192), "centre": floats(64), "gain": floats(64)}
+    bounds = np.cumsum([0, *data.ConsumeIntListInRange(2, -1, 70)], dtype=np.int32)
     with contextlib.suppress(ValueError):
-        attend(floats(count, width), floats(keys, 2 * other), ranges, heads)
-    with contextlib.suppress(ValueError):
-        add_norm(floats(count, width), floats(keys, width), floats(other), floats(width), 1e-9)
-    with contextlib.suppress(ValueError):
-        vectors = floats(other), floats(other), floats(width), floats(width)
-        layer = Linear(np.ones((other, width), np.int8), *vectors)
-        layer(floats(count, width), floats(keys, other) if heads % 2 else None, data.ConsumeBool())
+        steps = [Embed(floats(2, 2 * width), None), Embed(floats(2, width), floats(longest, width))]
+        if data.ConsumeBool():
+            steps.append(Pool(steps[-1], data.ConsumeBool()))
+        steps.append(kernels.step("Attention", isa)(steps[-1], steps[0], **options))
+        steps.append(kernels.step("Norm", isa)(steps[-1], floats(other), floats(width), 1e-9))
+        if width == kernels.BLOCK:
+            steps.append(kernels.step("Linear", isa)(steps[-1], "gelu", None, None, **arrays))
+        ids = np.ones(max(bounds[-1], 0), np.int32)
+        Program(steps)(ids, bounds, data.ConsumeBool(), data.ConsumeIntInRange(0, 2))
 
 
 def repairing(data: Data) -> None:
@@ -231,11 +240,12 @@ def opening(data: Data) -> None:
 
 def unpacking(data: Data) -> None:
     """Forge offsets and shapes in the index of int8 weights, which the kernels then rely on."""
-    if not avx512.is_available():
+    if not kernels.usable():
         return
+    from rpdmw.models.format1 import read_first_index
     from rpdmw.models.int8 import Int8Runner
 
-    parts = re.split(r"(?<=[ \[])(\d+)(?=[,\]}])", (TRANSFORMER / INT8).read_text())
+    parts = re.split(r"(?<=[ \[])(\d+)(?=[,\]}])", (TRANSFORMER / FIRST_INT8).read_text())
     for _ in range(data.ConsumeIntInRange(1, 4)):
         at = 1 + 2 * data.ConsumeIntInRange(0, len(parts) // 2 - 1)
         near = int(parts[at]) + data.ConsumeInt(1)
@@ -245,7 +255,9 @@ def unpacking(data: Data) -> None:
         contextlib.suppress(ValueError, TypeError, IndexError, OverflowError),
         np.errstate(all="ignore"),
     ):
-        Int8Runner(FORGED, TRANSFORMER / WEIGHTS)([np.arange(7, dtype=np.int32)] * 2)
+        encoder = read_first_index(FORGED, TRANSFORMER / WEIGHTS)
+        run = Int8Runner(encoder, 2, data.PickValueInList(kernels.usable()))
+        run([np.arange(7, dtype=np.int32)] * 2)
 
 
 TARGETS = (

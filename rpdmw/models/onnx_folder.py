@@ -1,22 +1,27 @@
 """Opens an exported transformer with the graph that suits the device and precision."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer
 
-from rpdmw._fast import avx512
-from rpdmw.errors import Error
+from rpdmw._fast import kernels
+from rpdmw.errors import Error, unknown
 from rpdmw.models.folder import Manifest
 from rpdmw.models.runners import OneByOneRunner, PackedRunner
 from rpdmw.models.session import CUDA, open_session, wants_cuda
 from rpdmw.models.tokenizer import Windower
-from rpdmw.models.transformer import TransformerClassifier
+from rpdmw.models.transformer import Runner, TransformerClassifier
 
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "weights.bin"
-INT8 = "int8.json"
+INT8 = "kernels.json"
+FIRST_INT8 = "int8.json"
+CAP = "RPDMW_MAX_ISA"
+UNMEASURED_CLOSE_CALL = 1.0
 
 
 def graph_file(folder: Path, device: str, precision: str) -> Path:
@@ -42,7 +47,7 @@ def load(
 
     if manifest.kind == "generic":
         if precision not in ("auto", "fp32"):
-            raise Error(f"Only BERT-family models have {precision}; this one runs in fp32.")
+            raise Error(f"This architecture has no {precision}: it runs in fp32.")
         session = open_session(graph_file(folder, "any", "fp32"), device)
         place = "cuda" if CUDA in session.get_providers() else "cpu"
         return classifier(place, "fp32", run=OneByOneRunner(session))
@@ -58,17 +63,41 @@ def load(
     if precision == "fp16":
         raise Error('fp16 runs on CUDA only. On the CPU, choose "int8" or "fp32".')
 
-    exact = graph_file(folder, "cpu", "fp32")
-    has_int8 = INT8 in manifest.files and avx512.is_available()
-    if precision == "int8" and not has_int8:
+    wanted = precision == "int8" or (precision == "auto" and manifest.settings.get("int8_is_safe"))
+    if wanted and (runners := _int8_runners(folder, manifest)):
+        return classifier("cpu", "int8", **runners)
+    if precision == "int8":
         raise Error(
-            "int8 needs an x86 CPU with AVX-512 VNNI, and a model whose layers are multiples of "
-            f'{avx512.COLUMNS} wide. Choose "fp32".'
+            "int8 needs Linux or macOS, a CPU with AVX2 or ARM's dot products, and a model that "
+            f"this rpdmw exported, whose layers are multiples of {kernels.BLOCK} wide. "
+            f'{CAP} must allow it too. Choose "fp32".'
         )
-    is_default = has_int8 and manifest.settings["int8_is_safe"]
-    if precision == "fp32" or (precision == "auto" and not is_default):
-        return classifier("cpu", "fp32", run=PackedRunner(exact))
-    from rpdmw.models.int8 import Int8Runner
+    return classifier("cpu", "fp32", run=PackedRunner(graph_file(folder, "cpu", "fp32")))
 
-    fast = Int8Runner(folder / INT8, folder / WEIGHTS)
-    return classifier("cpu", "int8", run=fast, run_exactly=PackedRunner(exact, seldom=True))
+
+def instruction_set() -> str | None:
+    """The fastest that the int8 kernels may use here."""
+    names = [*kernels.INSTRUCTION_SETS, "none"]
+    cap = os.environ.get(CAP, "").lower() or names[0]
+    if cap not in names:
+        raise unknown(CAP, cap, names)
+    return next((name for name in kernels.usable() if name in names[names.index(cap) :]), None)
+
+
+def _int8_runners(folder: Path, manifest: Manifest) -> dict[str, Any] | None:
+    if not (chosen := instruction_set()):
+        return None
+    from rpdmw.models.format1 import read_first_index
+    from rpdmw.models.int8 import Int8Runner, read_index
+
+    labels = len(manifest.labels)
+    if INT8 in manifest.files:
+        run = Int8Runner(read_index(folder / INT8, folder / WEIGHTS), labels, chosen)
+        again: Runner = partial(run, fine=True)
+    elif FIRST_INT8 in manifest.files and chosen != "avx2":
+        run = Int8Runner(read_first_index(folder / FIRST_INT8, folder / WEIGHTS), labels, chosen)
+        again = PackedRunner(graph_file(folder, "cpu", "fp32"), seldom=True)
+    else:
+        return None
+    close = manifest.settings.get("int8_close_call", UNMEASURED_CLOSE_CALL) * kernels.NOISE[chosen]
+    return {"run": run, "run_exactly": again, "close_call": close}

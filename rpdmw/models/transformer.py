@@ -17,10 +17,6 @@ Logits = NDArray[np.float32]
 Runner = Callable[[list[Ids]], Logits]  # one row a window
 
 SHARD_BYTES = 1 << 20
-# Rounding to int8 moves the gap between the two best logits, but seldom by this much.
-CLOSE_CALL = 1.0
-# A long text is decided by its most confident windows, which rounding moves far less.
-CLOSE_CALL_OF_WINDOWS = 0.125
 
 
 @dataclass(eq=False)
@@ -33,6 +29,7 @@ class TransformerClassifier:
     # Sessions cannot be pickled, so a pickle holds the call that opens the model again.
     reopen: Callable[[], "TransformerClassifier"] = field(repr=False)
     run_exactly: Runner | None = field(default=None, repr=False)
+    close_call: float = 0.0  # in log odds; a text this near to another answer is run exactly
     multi_label: bool = False
     margins: Margins | None = field(default=None, repr=False)
 
@@ -65,10 +62,9 @@ class TransformerClassifier:
         logits = self._comparable(self.run(windows))
         pooled = pool(logits, bounds)
         if self.run_exactly:
-            close = np.where(np.diff(bounds) > 1, CLOSE_CALL_OF_WINDOWS, CLOSE_CALL)
             deciding = [
                 bounds[text] + window
-                for text in np.flatnonzero(self._margins(pooled) < close)
+                for text in np.flatnonzero(self._margins(pooled) < self.close_call)
                 for window in set(logits[bounds[text] : bounds[text + 1]].argmax(axis=0))
             ]
             if deciding:
@@ -83,14 +79,21 @@ class TransformerClassifier:
     def _margins(self, logits: Logits) -> NDArray[Any]:
         if self.margins:
             return self.margins(self._scores(logits))
-        if self.multi_label:
-            return np.abs(logits).min(axis=1)
-        ranked = np.sort(logits, axis=1)
-        return ranked[:, -1] - ranked[:, -2]
+        return decisive_gaps(logits, logits, self.multi_label)
 
     def _comparable(self, logits: Logits) -> Logits:
         """A softmax ignores a shift of all logits, which pooling would not."""
         return logits if self.multi_label else logits - logits.mean(axis=1, keepdims=True)
+
+
+def decisive_gaps(values: Logits, logits: Logits, multi_label: bool) -> NDArray[Any]:
+    """`values` in the direction in which each row of `logits` is nearest to another answer."""
+    rows = np.arange(len(logits))
+    if multi_label:
+        nearest = np.abs(logits).argmin(axis=1)
+        return values[rows, nearest] * np.copysign(1, logits[rows, nearest])
+    second, best = np.argsort(logits, axis=1)[:, -2:].T
+    return values[rows, best] - values[rows, second]
 
 
 def pool(logits: Logits, bounds: NDArray[np.intp]) -> Logits:

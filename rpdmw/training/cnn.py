@@ -135,9 +135,7 @@ class CnnLearner:
         self._adversary = MixedKinds(examples, self.labels)
         return self._adversary
 
-    def save(
-        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
-    ) -> None:
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with writing(output, force) as draft:
             write_history(draft, history)
             self.classifier().save(draft)

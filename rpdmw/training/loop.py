@@ -60,10 +60,8 @@ class Learner(Protocol):
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         """Multiply the logits by `sharpness`. `examples` now include those that were held out."""
 
-    def save(
-        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
-    ) -> None:
-        """`held_out` are texts and variants on which to check a faster precision."""
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
+        """Writes the model folder."""
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -81,8 +81,7 @@ def train(
         adversary = None if plain else learner.adversary(training)
         trainer = Trainer(learner, training, validation, chosen, adversary, checkpoint, on_epoch)
         history = trainer.fit()
-        held_out = [text for pairs in trainer.held_out().values() for text, _ in pairs]
-    learner.save(output, history, force, held_out)
+    learner.save(output, history, force)
     checkpoint.path.unlink()
     return Trained(output, learner.labels, best_epoch(history), history)
 

@@ -11,16 +11,14 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from rpdmw._fast import avx512
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
 from rpdmw.evaluation.labels import match_labels
-from rpdmw.models import export_model, folder, load_model
+from rpdmw.models import export_model, folder
 from rpdmw.models.cache import locate
 from rpdmw.models.classifier import Probabilities, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
-from rpdmw.models.onnx_folder import INT8
 from rpdmw.models.tokenizer import Windower
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, mixed_precision
@@ -29,8 +27,6 @@ from rpdmw.training.word_attack import WordAttack
 
 BATCH_CHARACTERS = 8_000
 STEPS = 300
-LEAST_INT8_TEXTS, MOST_INT8_TEXTS = 400, 2000
-MOST_INT8_CHANGES = 0.003
 
 
 class TransformerLearner:
@@ -121,9 +117,7 @@ class TransformerLearner:
             for weight in head.parameters():
                 weight.data *= sharpness
 
-    def save(
-        self, output: Path, history: Sequence[Epoch], force: bool, held_out: Sequence[str] = ()
-    ) -> None:
+    def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:
             with tempfile.TemporaryDirectory(dir=draft.parent, prefix=draft.name) as scratch:
                 try:
@@ -133,23 +127,10 @@ class TransformerLearner:
                 self.tokenizer.save_pretrained(Path(scratch, "torch"))
                 exported = export_model(Path(scratch, "torch"), Path(scratch, "onnx"))
                 manifest = folder.read_manifest(exported)
-                settings = manifest.settings | {"int8_is_safe": _int8_agrees(exported, held_out)}
                 for name in manifest.files:
                     (exported / name).rename(draft / name)
             write_history(draft, history)
-            folder.write_manifest(draft, manifest.kind, manifest.labels, settings)
-
-
-def _int8_agrees(model: Path, texts: Sequence[str]) -> bool:
-    """Whether int8 may be the default. Labels that differ so seldom bound the accuracy lost."""
-    if len(texts) < LEAST_INT8_TEXTS or not (avx512.is_available() and (model / INT8).exists()):
-        return False
-    sample = texts[:: math.ceil(len(texts) / MOST_INT8_TEXTS)]
-    fast, exact = (
-        load_model(model, device="cpu", precision=name).probabilities(sample).argmax(1)
-        for name in ("int8", "fp32")
-    )
-    return bool(np.mean(fast != exact) <= MOST_INT8_CHANGES)
+            folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
 
 
 def _labels(config: Mapping[str, Any], labels: Sequence[str]) -> tuple[str, ...]:

@@ -6,9 +6,23 @@ WORDS = "the a film plot was is good great bad awful not and very fine dull".spl
 LABELS = {0: "low", 1: "middle", 2: "high"}
 SIZES = {
     "hidden_size": 64,
+    "intermediate_size": 128,
     "num_hidden_layers": 3,
     "num_attention_heads": 4,
     "max_position_embeddings": 40,
+}
+SETTINGS = {
+    "distilbert": {"hidden_dim": 128},
+    "deberta-v2": {
+        "relative_attention": True,
+        "position_buckets": 8,
+        "pos_att_type": ["p2c", "c2p"],
+        "share_att_key": True,
+        "norm_rel_ebd": "layer_norm",
+        "position_biased_input": False,
+        "pooler_hidden_size": 64,
+    },
+    "modernbert": {"local_attention": 8, "classifier_pooling": "mean", "pad_token_id": 0},
 }
 
 
@@ -33,20 +47,20 @@ def checkpoint(tmp_path_factory):
 
     folders = {}
 
-    def make(architecture):
-        if architecture in folders:
-            return folders[architecture]
+    def make(architecture, **changes):
+        if (key := (architecture, str(changes))) in folders:
+            return folders[key]
         tokenizer = byte_pairs() if architecture in ("roberta", "gpt2") else word_pieces()
-        width = "hidden_dim" if architecture == "distilbert" else "intermediate_size"
+        settings = SIZES | SETTINGS.get(architecture, {}) | changes
         config = transformers.AutoConfig.for_model(
-            architecture, vocab_size=len(tokenizer), id2label=LABELS, **SIZES, **{width: 128}
+            architecture, vocab_size=len(tokenizer), id2label=LABELS, **settings
         )
         torch.manual_seed(0)
         model = transformers.AutoModelForSequenceClassification.from_config(config)
         # Biases start at 0 and gains at 1, which would hide a graph that left them out.
         for parameter in model.parameters():
             parameter.data += 0.1 * torch.randn_like(parameter)
-        folder = folders[architecture] = tmp_path_factory.mktemp(architecture)
+        folder = folders[key] = tmp_path_factory.mktemp(architecture)
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return folder

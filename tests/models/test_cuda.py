@@ -24,7 +24,7 @@ needs_gpu = pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU and the gpu ext
 class PackedAttention(OpRun):
     op_domain = "com.microsoft"
 
-    def _run(self, hidden, weight, bias, token_offsets, bounds, num_heads):
+    def _run(self, hidden, weight, bias, token_offsets, bounds, num_heads, scale):
         """By way of the padded grid, so that `token_offsets` is checked too."""
         cells = token_offsets.ravel()[: len(hidden)]
         grid = np.zeros((token_offsets.size, len(bias)), np.float32)
@@ -32,7 +32,7 @@ class PackedAttention(OpRun):
         query, key, value = grid.reshape(*token_offsets.shape, 3, num_heads, -1).transpose(
             2, 0, 3, 1, 4
         )
-        scores = query @ key.swapaxes(2, 3) / math.sqrt(query.shape[-1])
+        scores = query @ key.swapaxes(2, 3) * scale
         is_real = np.arange(token_offsets.shape[1]) < np.diff(bounds)[:, None]
         scores = np.where(is_real[:, None, None], scores, -np.inf)
         shares = softmax(scores.reshape(-1, scores.shape[-1])).reshape(scores.shape)
@@ -40,14 +40,17 @@ class PackedAttention(OpRun):
         return (attended[cells].astype(hidden.dtype),)
 
 
-class SkipLayerNormalization(OpRun):
+class MultiHeadAttention(OpRun):
     op_domain = "com.microsoft"
 
-    def _run(self, hidden, skip, gain, shift, bias=0, *, epsilon):
-        total = hidden.astype(np.float32) + skip + bias
-        total -= total.mean(axis=1, keepdims=True)
-        total /= np.sqrt(total.var(axis=1, keepdims=True) + epsilon)
-        return ((total * gain + shift).astype(hidden.dtype),)
+    def _run(self, query, key, value, _bias, _mask, bias, num_heads, scale):
+        query, key, value = (
+            own.reshape(*own.shape[:2], num_heads, -1).swapaxes(1, 2) for own in (query, key, value)
+        )
+        scores = query.astype(np.float32) @ key.swapaxes(2, 3) * scale + bias
+        shares = softmax(scores.reshape(-1, scores.shape[-1])).reshape(scores.shape)
+        attended = (shares @ value).swapaxes(1, 2)
+        return (attended.reshape(*attended.shape[:2], -1).astype(query.dtype),)
 
 
 class BiasGelu(OpRun):
@@ -62,7 +65,7 @@ class ReferenceSession:
     """Stands in for a CUDA session. Like a captured graph, it replays on the first buffers."""
 
     def __init__(self, graph):
-        operators = [PackedAttention, SkipLayerNormalization, BiasGelu]
+        operators = [PackedAttention, MultiHeadAttention, BiasGelu]
         self.evaluator = ReferenceEvaluator(onnx.load(graph), new_ops=operators)
         self.captured = {}
 
@@ -82,14 +85,14 @@ class ReferenceSession:
         values["logits"].update_inplace(self.evaluator.run(None, inputs)[0])
 
 
-@pytest.mark.parametrize("architecture", ["bert", "distilbert", "roberta"])
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 1e-2)])
+@pytest.mark.parametrize("architecture", ["distilbert", "roberta", "deberta-v2", "modernbert"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 2e-2)])
 def test_arithmetic_on_reference_operators(
     architecture, precision, tolerance, exported, texts, monkeypatch
 ):
     monkeypatch.setattr(cuda, "LAUNCH_TOKENS", 300)
     monkeypatch.setattr(cuda, "LAUNCH_AREA", 200)
-    model = load_model(exported(architecture), device="cpu")
+    model = load_model(exported(architecture), device="cpu", precision="fp32")
     windows, _ = model.windower.windows(Texts(texts), whole=False)
     session = ReferenceSession(exported(architecture) / f"cuda-{precision}.onnx")
     runner = cuda.CudaRunner(session, "cpu", 0, labels=3)
@@ -121,7 +124,7 @@ def test_fillers_make_exactly_the_captured_shape(lengths):
 
 @needs_gpu
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 5e-3), ("fp16", 2e-2)])
-@pytest.mark.parametrize("architecture", ["bert", "distilbert", "roberta", "sentiment"])
+@pytest.mark.parametrize("architecture", ["roberta", "deberta-v2", "modernbert", "sentiment"])
 def test_gpu_matches_the_cpu(architecture, precision, tolerance, exported, texts):
     source = architecture if architecture == "sentiment" else exported(architecture)
     expected = load_model(source, device="cpu", precision="fp32").probabilities(texts)

@@ -32,6 +32,8 @@ def edit_config(folder, **changes):
         ("bert", "fused", 40),
         ("distilbert", "fused", 40),
         ("roberta", "fused", 38),
+        ("deberta-v2", "fused", 40),
+        ("modernbert", "fused", 40),
         ("electra", "generic", 40),
     ],
 )
@@ -39,7 +41,7 @@ def test_export_matches_the_source_model(
     architecture, kind, limit, checkpoint, exported, source_probabilities, texts
 ):
     expected = source_probabilities(checkpoint(architecture), texts, limit)
-    model = load_model(exported(architecture), device="cpu")
+    model = load_model(exported(architecture), device="cpu", precision="fp32")
     assert read_manifest(exported(architecture)).kind == kind
     assert model.labels == ("low", "middle", "high")
     assert np.ptp(expected, axis=0).max() > 1e-3
@@ -48,13 +50,36 @@ def test_export_matches_the_source_model(
     )
 
 
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [
+        ("deberta-v2", {"share_att_key": False, "position_buckets": -1, "norm_rel_ebd": "none"}),
+        ("deberta-v2", {"pos_att_type": ["c2p"], "position_biased_input": True}),
+        ("deberta-v2", {"relative_attention": False, "type_vocab_size": 2}),
+        (
+            "modernbert",
+            {"classifier_pooling": "cls", "global_rope_theta": 50, "num_hidden_layers": 2}
+            | dict.fromkeys(["norm_bias", "mlp_bias", "attention_bias", "classifier_bias"], True),
+        ),
+    ],
+)
+def test_an_architecture_s_options(architecture, changes, checkpoint, source_probabilities, texts):
+    folder = checkpoint(architecture, **changes)
+    expected = np.log(source_probabilities(folder, texts, 40))
+    for precision, tolerance in (("fp32", 1e-5), ("auto", 0.1)):
+        model = load_model(folder, device="cpu", precision=precision)
+        scores = model.probabilities(texts, whole=False)
+        assert np.log(scores) == pytest.approx(expected, abs=tolerance)
+
+
 def test_sharded_bfloat16_weights(bert, source_probabilities, texts):
     model = transformers.AutoModelForSequenceClassification.from_pretrained(bert, dtype="bfloat16")
     (bert / "model.safetensors").unlink()
     model.save_pretrained(bert, max_shard_size="20KB")
     assert len(list(bert.glob("*.safetensors"))) > 1
     expected = source_probabilities(bert, texts, 40)
-    assert load_model(bert).probabilities(texts, whole=False) == pytest.approx(expected, abs=1e-3)
+    scores = load_model(bert, precision="fp32").probabilities(texts, whole=False)
+    assert scores == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta"])

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from rpdmw import Error
-from rpdmw._fast import avx512
+from rpdmw._fast import kernels
 from rpdmw.models import load_model
 from rpdmw.models.folder import read_manifest, write_manifest, writing
 
 DATA = Path(__file__).with_name("data")
 FORMAT_1 = DATA / "format-1"
+READS_FIRST_INT8 = bool(set(kernels.usable()) - {"avx2"})
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("int8", 0.02)])
 def test_format_1_still_opens(precision, tolerance):
-    if precision == "int8" and not avx512.is_available():
-        pytest.skip("needs AVX-512 VNNI")
+    if precision == "int8" and not READS_FIRST_INT8:
+        pytest.skip("needs inputs of 8 bits")
     expected = json.loads((DATA / "format-1-answers.json").read_text())
     model = load_model(FORMAT_1, device="cpu", precision=precision)
     answers = model.probabilities(list(expected))
@@ -65,7 +66,7 @@ def test_nonsense_under_a_valid_checksum_is_refused(folder, name):
         load_model(folder, device="cpu")
 
 
-@pytest.mark.skipif(not avx512.is_available(), reason="needs AVX-512 VNNI")
+@pytest.mark.skipif(not READS_FIRST_INT8, reason="needs inputs of 8 bits")
 @pytest.mark.parametrize("offset", [-17, 207_680, 10**30])
 def test_weights_outside_their_file_are_refused(folder, offset):
     manifest, index = read_manifest(folder), json.loads((folder / "int8.json").read_text())

@@ -2,90 +2,148 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rpdmw._fast import avx512
+from rpdmw._fast import kernels
 from rpdmw.models.classifier import softmax
+from rpdmw.models.encoder import Dense
+from rpdmw.models.export.quantize import rounded
 
-if not avx512.is_available():
-    pytest.skip("needs AVX-512 VNNI", allow_module_level=True)
+if not kernels.usable():
+    pytest.skip("needs the int8 kernels", allow_module_level=True)
 
-from rpdmw._fast.avx512.attention import add_norm, attend
-from rpdmw._fast.avx512.linear import Linear
+from rpdmw._fast.kernels.program import Embed, Pool, Program
 
-SIZES = st.sampled_from([64, 128, 320])
+pytestmark = pytest.mark.parametrize("isa", kernels.usable())
 
 
 def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-def layer(inputs, outputs):
-    levels = np.random.default_rng(0).integers(-127, 128, (outputs, inputs), np.int8)
-    (steps, bias), (centre, gain) = normal(2, outputs) / [[300], [1]], normal(3, inputs)[1:]
-    return levels, *(vector.astype(np.float32) for vector in (steps, bias, centre, gain))
+def given_rows(rows):
+    return Embed(np.ascontiguousarray(rows), None)
 
 
-@given(st.integers(0, 40), SIZES, SIZES)
-def test_linear_errs_only_by_the_rounding_of_its_input(count, inputs, outputs):
-    levels, steps, bias, centre, gain = arrays = layer(inputs, outputs)
-    rows = normal(count, inputs) * np.logspace(-2, 2, count, dtype=np.float32)[:, None]
-    scaled, weight = (rows - centre) * gain, levels * steps[:, None]
-    noise = np.ptp(scaled, axis=1)[:, None] / 255 * np.linalg.norm(weight, axis=1) / 12**0.5
-    result = Linear(*arrays)(rows)
-    assert (np.abs(result - (scaled @ weight.T + bias)) < 6 * noise + 1e-5).all()
-    assert np.array_equal(Linear(*arrays)(rows[1:]), result[1:])
+def run(step, lengths, first=0, **options):
+    """Token i has row `first` + i of each `given_rows`."""
+
+    def ordered(step):
+        return [*(own for source in step.sources if source for own in ordered(source)), step]
+
+    bounds = np.cumsum([0, *lengths], dtype=np.int32)
+    ids = np.arange(first, first + bounds[-1], dtype=np.int32)
+    return Program(ordered(step))(ids, bounds, **options)
 
 
-def test_gelu():
-    linear, rows = Linear(*layer(64, 320)), normal(50, 64) * 3
-    plain = linear(rows)
-    expected = plain * (1 + np.vectorize(math.erf)(plain / 2**0.5)) / 2
-    assert linear(rows, gelu=True) == pytest.approx(expected, abs=5e-5)
+def linear(isa, rows, dense, activation=None, times=None, plus=None):
+    arrays = rounded(dense, normal(90, len(dense.weight)) + 1)
+    return kernels.step("Linear", isa)(given_rows(rows), activation, times, plus, **arrays)
 
 
-@given(st.lists(st.integers(1, 70), min_size=1, max_size=3), st.sampled_from([1, 2, 8]))
-def test_attention_stays_within_each_text(lengths, heads):
-    ends = np.cumsum(lengths)
-    spans = np.repeat(np.stack([ends - lengths, ends], axis=1), lengths, axis=0).astype(np.int32)
-    queries, keys_values = normal(ends[-1], 64) * 4, normal(ends[-1], 128)
-    query, key, value = (
-        part.reshape(ends[-1], heads, -1).swapaxes(0, 1)
-        for part in (queries, *np.hsplit(keys_values, 2))
-    )
-    scores = query @ key.swapaxes(1, 2) / math.sqrt(64 / heads)
-    scores[:, spans[:, 0] != spans[:, :1]] = -np.inf
-    expected = np.hstack([softmax(own) @ values for own, values in zip(scores, value, strict=True)])
-    result = attend(queries, keys_values, spans, heads)
-    assert np.abs(result - expected).max() < 3e-4
-    assert np.array_equal(attend(queries[5:], keys_values, spans[5:], heads), result[5:])
+@settings(max_examples=20)
+@given(st.integers(2, 40), st.sampled_from([64, 320]), st.sampled_from([64, 192]))
+def test_linear_errs_little_and_a_fine_pass_far_less(isa, count, inputs, outputs):
+    dense = Dense(normal(inputs, outputs) / inputs**0.5, normal(outputs))
+    rows = normal(count, inputs) * np.logspace(0, 2, count, dtype=np.float32)[:, None]
+    step, expected = linear(isa, rows, dense), rows @ dense.weight + dense.bias
+    for fine, share in ((False, 0.1), (True, 0.003)):
+        result = run(step, [count], fine=fine)
+        assert (np.abs(result - expected) < share * rows.std(axis=1, keepdims=True)).all()
+        assert np.array_equal(run(step, [count - 1], 1, fine=fine, threads=3), result[1:])
 
 
-def test_add_norm():
-    (rows, addends), (gain, bias) = normal(2, 7, 48) + 5, normal(2, 48)
-    total = rows + addends
-    expected = (total - total.mean(1, keepdims=True)) / np.sqrt(total.var(1, keepdims=True) + 0.1)
-    add_norm(rows, addends, gain, bias, 0.1)
-    assert rows == pytest.approx(expected * gain + bias, abs=1e-5)
+def test_no_input_can_overflow_a_run_of_sums(isa):
+    arrays = rounded(Dense(normal(128, 64), normal(64)), normal(90, 128))
+    arrays |= {"centre": np.zeros(128, np.float32), "gain": np.ones(128, np.float32)}
+    levels = arrays["levels"][0].reshape(4, 32, 16, 4).transpose(0, 2, 1, 3).reshape(64, 128)
+    worst = np.concatenate([levels > 0, levels < 0]).astype(np.float32)
+    step = kernels.step("Linear", isa)(given_rows(worst), None, None, None, **arrays, mixes=False)
+    expected = worst @ levels.T * arrays["steps"] + arrays["bias"]
+    assert run(step, [128]) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("activation", "function"),
     [
-        lambda: Linear(*layer(60, 64)),
-        lambda: Linear(*layer(64, 64)[:1], *layer(64, 128)[1:]),
-        lambda: Linear(*layer(64, 64))(normal(2, 128)),
-        lambda: Linear(*layer(64, 64))(normal(2, 64), normal(1, 64)),
-        lambda: attend(normal(1, 64), normal(3, 128), np.array([[0, 4]], np.int32), 2),
-        lambda: attend(normal(1, 64), normal(3, 128), np.array([[-1, 2]], np.int32), 2),
-        lambda: attend(normal(1, 64), normal(3, 64), np.array([[0, 2]], np.int32), 2),
-        lambda: attend(normal(2, 64), normal(3, 128), np.array([[0, 2]], np.int32), 2),
-        lambda: attend(normal(1, 64), normal(3, 128), np.array([[0, 2]], np.int32), 16),
-        lambda: add_norm(normal(2, 16), normal(1, 16), normal(16), normal(16), 0.1),
-        lambda: add_norm(normal(2, 8), normal(2, 8), normal(8), normal(8), 0.1),
+        ("gelu", lambda x: x * (1 + np.vectorize(math.erf)(x / 2**0.5)) / 2),
+        ("relu", lambda x: np.maximum(x, 0)),
+        ("tanh", np.tanh),
     ],
 )
-def test_shapes_that_would_read_out_of_bounds_are_refused(call):
-    with pytest.raises(ValueError):
-        call()
+def test_activation_factor_and_addend(isa, activation, function):
+    rows, dense, (times, plus) = (
+        normal(50, 64),
+        Dense(normal(64, 64), normal(64)),
+        normal(2, 50, 64),
+    )
+    expected = function(run(linear(isa, rows, dense), [50])) * times + plus
+    step = linear(isa, rows, dense, activation, given_rows(times), given_rows(plus))
+    assert run(step, [50]) == pytest.approx(expected, abs=2e-4)
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(st.integers(1, 130), min_size=1, max_size=3),
+    st.sampled_from([1, 2, 8]),
+    st.sampled_from([None, 0, 20]),
+    st.booleans(),
+)
+def test_attention_stays_within_each_text_and_its_reach(isa, lengths, heads, reach, by_offset):
+    count, size, middle = sum(lengths), 64 // heads, max(lengths) + kernels.SPARE_OFFSETS
+    queries, keys_values = normal(count, 64) * 4, normal(count, 128)
+    query, key, value = (
+        part.reshape(count, heads, size).swapaxes(0, 1)
+        for part in (queries, *np.hsplit(keys_values, 2))
+    )
+    text, tokens = np.repeat(range(len(lengths)), lengths), np.arange(count)
+    offsets = np.where(text == text[:, None], tokens - tokens[:, None], 0)
+    scores, options = query @ key.swapaxes(1, 2), {"heads": heads, "scale": 0.1, "reach": reach}
+    if by_offset:
+        options["offset_keys"], options["offset_queries"] = normal(2, heads, size, 2 * middle)
+        cells = (slice(None), tokens[:, None], offsets + middle)
+        scores += (query @ options["offset_keys"])[cells]
+        scores += (key @ options["offset_queries"])[cells].swapaxes(1, 2)
+    scores[:, (text != text[:, None]) | (abs(offsets) > (count if reach is None else reach))] = -1e9
+    expected = np.hstack([softmax(own * 0.1) @ its for own, its in zip(scores, value, strict=True)])
+    attention, sources = kernels.step("Attention", isa), map(given_rows, (queries, keys_values))
+    step = attention(*sources, **options)
+    result = run(step, lengths, threads=2)
+    assert np.abs(result - expected).max() < 3e-4
+    assert np.array_equal(run(step, lengths[-1:], count - lengths[-1]), result[-lengths[-1] :])
+    firsts = attention(Pool(step.sources[0], False), step.sources[1], **options)
+    assert np.array_equal(run(firsts, lengths), result[np.cumsum([0, *lengths[:-1]])])
+
+
+def test_norm(isa):
+    rows, (gain, bias) = normal(17, 48) + 5, normal(2, 48)
+    expected = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + 0.1)
+    step = kernels.step("Norm", isa)(given_rows(rows), gain, bias, 0.1)
+    assert run(step, [17]) == pytest.approx(expected * gain + bias, abs=1e-5)
+
+
+def test_shapes_that_would_read_out_of_bounds_are_refused(isa):
+    attention, norm = kernels.step("Attention", isa), kernels.step("Norm", isa)
+    narrow, wide = given_rows(normal(9, 64)), given_rows(normal(9, 128))
+    dense, heads = Dense(normal(64, 64), normal(64)), {"heads": 2, "scale": 1}
+    offsets = dict.fromkeys(["offset_keys", "offset_queries"], normal(2, 32, 80))
+    for call in (
+        lambda: linear(isa, normal(2, 128), dense),
+        lambda: linear(isa, normal(2, 64), dense, plus=wide),
+        lambda: linear(isa, normal(2, 64), dense, times=Pool(narrow, True)),
+        lambda: attention(narrow, narrow, **heads),
+        lambda: attention(narrow, Pool(wide, True), **heads),
+        lambda: attention(narrow, wide, heads=3, scale=1),
+        lambda: attention(narrow, wide, **heads, turns=normal(9, 16)),
+        lambda: run(attention(narrow, wide, **heads, turns=normal(8, 32)), [9]),
+        lambda: run(attention(narrow, wide, **heads, **offsets), [9]),
+        lambda: norm(narrow, normal(64), normal(16), 0.1),
+        lambda: run(narrow, [10]),
+        lambda: run(narrow, [2], first=-1),
+        lambda: run(narrow, [2, 0]),
+        lambda: run(narrow, [2], threads=99),
+        lambda: run(Embed(normal(9, 64), normal(3, 64)), [4]),
+    ):
+        with pytest.raises(ValueError):
+            call()

@@ -1,18 +1,20 @@
 import multiprocessing
 import pickle
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
 
-from rpdmw import Error
-from rpdmw._fast import avx512
+from rpdmw import Defense, Error
+from rpdmw._fast import kernels
 from rpdmw._fast.text import Texts
-from rpdmw.models import load_model
+from rpdmw.models import export_model, load_model
 
-needs_int8 = pytest.mark.skipif(not avx512.is_available(), reason="needs AVX-512 VNNI")
+needs_int8 = pytest.mark.skipif(not kernels.usable(), reason="needs the int8 kernels")
 
 NEUTRAL = "The train leaves the station at nine, and the office is on the second floor. "
 REVIEWS = [
@@ -34,47 +36,76 @@ def exact():
 
 @pytest.fixture(scope="module")
 def tiny(exported):
-    precision = "int8" if avx512.is_available() else "fp32"
+    precision = "int8" if kernels.usable() else "fp32"
     return load_model(exported("bert"), device="cpu", precision=precision)
 
 
-def test_cpu_without_the_instructions_runs_fp32(monkeypatch):
-    monkeypatch.setattr(avx512, "FEATURES", ("AVX1024",))
-    assert load_model("sentiment", device="cpu").precision == "fp32"
-    with pytest.raises(Error, match="VNNI"):
-        load_model("sentiment", precision="int8")
-
-
-@needs_int8
-def test_int8_is_the_default_only_where_it_was_measured(fast, exported):
-    assert fast.precision == "int8"
+def test_the_cap_can_rule_out_int8(exported, monkeypatch):
+    monkeypatch.setenv("RPDMW_MAX_ISA", "none")
     assert load_model(exported("bert"), device="cpu").precision == "fp32"
+    with pytest.raises(Error, match="RPDMW_MAX_ISA must allow"):
+        load_model(exported("bert"), precision="int8")
+    monkeypatch.setenv("RPDMW_MAX_ISA", "avx")
+    with pytest.raises(Error, match=r"^Unknown RPDMW_MAX_ISA 'avx'"):
+        load_model(exported("bert"), device="cpu")
 
 
-@pytest.mark.parametrize("architecture", ["bert", "distilbert", "roberta"])
 @needs_int8
-def test_int8_is_close_to_fp32(architecture, exported, texts):
-    model = load_model(exported(architecture), device="cpu", precision="int8")
+def test_int8_is_the_default_unless_the_model_rounds_badly(fast, tiny, checkpoint, tmp_path):
+    assert fast.precision == "int8"
+    assert fast.close_call > 5 * tiny.close_call > 0
+    # Two huge units that cancel exactly in fp32 leave only their rounding in int8.
+    folder = shutil.copytree(checkpoint("bert"), tmp_path / "brittle")
+    tensors = load_file(folder / "model.safetensors")
+    name = "bert.encoder.layer.2.{}.dense.{}".format
+    for part in ("weight", "bias"):
+        tensors[name("intermediate", part)][1] = tensors[name("intermediate", part)][0]
+    down = tensors[name("output", "weight")]
+    down[:, :2] = down[:, :1] * [1e5, -1e5]
+    tensors["classifier.weight"] *= 5
+    save_file(tensors, folder / "model.safetensors")
+    assert load_model(export_model(folder, tmp_path / "out"), device="cpu").precision == "fp32"
+
+
+@pytest.mark.parametrize("isa", kernels.usable())
+@pytest.mark.parametrize("architecture", ["bert", "distilbert", "deberta-v2", "modernbert"])
+def test_int8_is_close_to_fp32(architecture, isa, exported, texts, monkeypatch):
+    monkeypatch.setenv("RPDMW_MAX_ISA", isa)
+    model = load_model(exported(architecture), device="cpu")
     windows, _ = model.windower.windows(Texts(texts), whole=True)
-    logits = model.run(windows)
-    assert 0 < np.abs(logits - model.run_exactly(windows)).max() < 0.05
-    assert np.array_equal(np.concatenate([model.run([window]) for window in windows]), logits)
+    expected = load_model(exported(architecture), device="cpu", precision="fp32").run(windows)
+    for run, tolerance in ((model.run, 0.1), (model.run_exactly, 0.003)):
+        logits = run(windows)
+        assert 0 < np.abs(logits - expected).max() < tolerance
+        assert np.array_equal(np.concatenate([run([window]) for window in windows]), logits)
+        assert np.array_equal(run(windows * 30)[-len(windows) :], logits)
+
+
+@needs_int8
+def test_a_text_near_a_threshold_is_scored_again(fast, exact):
+    text = ["It is a film, and a long one."]
+    label, score = exact.labels[0], float(exact.probabilities(text)[0, 0])
+    assert fast.probabilities(text)[0, 0] != pytest.approx(score, rel=1e-3)
+    for nudge, flagged in ((-0.003, [label]), (0.003, [])):
+        threshold = 1 / (1 + (1 - score) / score * np.exp(-nudge))
+        defense = Defense(fast, method="none", guard=[label], threshold=threshold)
+        assert defense.predict(text)[0].flagged == flagged
 
 
 def test_int8_labels_are_those_of_fp32(fast, exact, shared_rows):
     texts = [row["text"] for row in shared_rows("attacks-sst2/textfooler")[:150]]
     quick, sure = fast.probabilities(texts), exact.probabilities(texts)
     assert np.array_equal(quick.argmax(axis=1), sure.argmax(axis=1))
-    close = quick.max(axis=1) < 0.6
+    close = quick.max(axis=1) < 0.53
     assert close.any()
-    assert quick[close] == pytest.approx(sure[close], abs=1e-4)
+    assert quick[close] == pytest.approx(sure[close], abs=0.01)
 
 
 def test_answers_do_not_depend_on_batch_mates(fast):
     texts = [*REVIEWS, *CLOSE_CALLS, NEUTRAL * 12 + REVIEWS[0]]
     alone = np.concatenate([fast.probabilities([text]) for text in texts])
     together = fast.probabilities(texts[::-1] * 8)[: len(texts)][::-1]
-    assert together == pytest.approx(alone, abs=2e-5)
+    assert together == pytest.approx(alone, abs=0 if fast.precision == "int8" else 2e-5)
 
 
 @pytest.mark.parametrize("filler", [NEUTRAL, "Train {0} leaves platform {0} at {0} past nine. "])

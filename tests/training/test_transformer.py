@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from rpdmw import Defense, Error, load_model
-from rpdmw._fast import avx512
+from rpdmw import Defense, Error
 from rpdmw.evaluation.history import read_history
-from rpdmw.training import train, transformer
+from rpdmw.training import train
 
 
 @pytest.fixture
@@ -68,18 +67,3 @@ def test_models_that_do_not_fit_are_refused(save_tiny, corpus, baseline, tmp_pat
         train(*corpus, tmp_path / "hard", model=stock)
     with pytest.raises(Error, match="Hugging Face model"):
         train(*corpus, tmp_path / "hard", model=baseline)
-
-
-@pytest.mark.skipif(not avx512.is_available(), reason="needs AVX-512 VNNI")
-@pytest.mark.parametrize(
-    ("least_texts", "most_changes", "precision"),
-    [(20, 0.003, "int8"), (400, 0.003, "fp32"), (20, -1, "fp32")],
-)
-def test_int8_becomes_the_default_only_if_enough_held_out_texts_agree(
-    save_tiny, corpus, tmp_path, monkeypatch, least_texts, most_changes, precision
-):
-    monkeypatch.setattr(transformer, "LEAST_INT8_TEXTS", least_texts)
-    monkeypatch.setattr(transformer, "MOST_INT8_CHANGES", most_changes)
-    stock = save_tiny("DistilBertForMaskedLM")
-    folder = train(*corpus, tmp_path / "hard", model=stock, epochs=1).folder
-    assert load_model(folder, device="cpu").precision == precision

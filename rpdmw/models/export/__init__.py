@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from rpdmw.errors import Error
 from rpdmw.models import folder as folders
-from rpdmw.models.export import checkpoint, encoder, fused, generic
+from rpdmw.models.export import architectures, checkpoint, fused, generic
 from rpdmw.models.huggingface import config_labels, has_independent_labels
 
 
@@ -24,7 +24,8 @@ def export_source(source: str | Path, output: Path, force: bool = False) -> None
     except Error as error:
         raise Error(f"Cannot use {source}. {error}") from None
     weights = checkpoint.weight_files(origin)
-    kind, exporter = ("fused", fused) if encoder.is_supported(config) else ("generic", generic)
+    is_fused = architectures.is_supported(config)
+    kind, exporter = ("fused", fused) if is_fused else ("generic", generic)
     print(f"Exporting {Path(source).name} for rpdmw.", file=sys.stderr)
     with (
         folders.writing(output, force) as draft,

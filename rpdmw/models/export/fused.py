@@ -1,27 +1,22 @@
-"""Exports a BERT-family model straight from its weights, with no torch."""
+"""Exports a supported architecture straight from its weights, with no torch."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rpdmw._fast.text import Texts
 from rpdmw.errors import Error
+from rpdmw.models.encoder import forward
 from rpdmw.models.export import checkpoint
+from rpdmw.models.export.architectures import read_encoder
 from rpdmw.models.export.builder import Builder, WeightFile
-from rpdmw.models.export.cpu_graph import CpuGraph
-from rpdmw.models.export.cuda_graph import CudaGraph
-from rpdmw.models.export.encoder import Floats, read_encoder
-from rpdmw.models.export.quantize import fits_kernels, write_int8
-from rpdmw.models.huggingface import config_labels, max_tokens
-from rpdmw.models.onnx_folder import INT8, TOKENIZER, WEIGHTS, graph_file
-from rpdmw.models.runners import pack
-from rpdmw.models.session import cpu_session
-from rpdmw.models.tokenizer import Windower, sample_texts
+from rpdmw.models.export.calibration import add_int8
+from rpdmw.models.export.graphs import CpuGraph, CudaGraph
+from rpdmw.models.export.quantize import fits_kernels
+from rpdmw.models.huggingface import config_labels, has_independent_labels, max_tokens
+from rpdmw.models.onnx_folder import TOKENIZER, WEIGHTS, graph_file
+from rpdmw.models.tokenizer import Windower
 
-STEPS = 4
-# The SHA-256 of weights whose int8 form passed `python -m benchmarks.model_speed gate`.
-INT8_IS_SAFE = {"7c3919835e442510166d267fe7cbe847e0c51cd26d9ba07b89a57b952b49b8aa"}
+STEPS = 3
 
 
 def export(
@@ -36,7 +31,7 @@ def export(
     limit = max_tokens(config, settings.get("model_max_length"))
     windower = Windower(tokenizer, limit)
     (draft / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
-    encoder = read_encoder(weight_files, config)
+    encoder = read_encoder(weight_files, config, limit)
     if max(tokenizer.get_vocab().values()) >= len(encoder.words):
         raise Error(f"The tokenizer in {source} has more tokens than the model has embeddings.")
     if (outputs := len(encoder.classifier.bias)) != len(config_labels(config)):
@@ -44,29 +39,18 @@ def export(
     step_done()
 
     weights = WeightFile(draft / WEIGHTS)
-    exact = CpuGraph(Builder(weights), encoder)
-    exact.builder.save(graph_file(draft, "cpu", "fp32"), {"logits": exact.logits()})
-    step_done()
-
-    if fits_kernels(encoder):
-        write_int8(draft / INT8, weights, encoder, _sample_inputs(exact, windower, draft))
-    step_done()
-
+    exact = CpuGraph(Builder(weights))
+    logits = forward(exact, encoder)
+    exact.builder.save(graph_file(draft, "cpu", "fp32"), {"logits": logits})
     for precision in ("fp16", "fp32"):
-        cuda = CudaGraph(Builder(weights), encoder, half=precision == "fp16")
-        cuda.builder.save(graph_file(draft, "cuda", precision), {"logits": cuda.logits()})
+        cuda = CudaGraph(Builder(weights), half=precision == "fp16")
+        widened = cuda.widened(forward(cuda, encoder))
+        cuda.builder.save(graph_file(draft, "cuda", precision), {"logits": widened})
     step_done()
 
-    with weight_files[0].open("rb") as file:
-        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"max_tokens": limit, "int8_is_safe": fingerprint in INT8_IS_SAFE}
-
-
-def _sample_inputs(graph: CpuGraph, windower: Windower, draft: Path) -> list[Floats]:
-    """What the linear layers receive on a page of varied text."""
-    windows, _ = windower.windows(Texts(sample_texts()), whole=True)
-    probe = draft / "probe.onnx"
-    graph.builder.save(probe, {f"input{i}": name for i, name in enumerate(graph.sampled)})
-    samples = cpu_session(probe, threads=1, prepack=False).run(None, pack(windows))
-    probe.unlink()
-    return [sample.reshape(-1, sample.shape[-1]) for sample in samples]
+    found = {"max_tokens": limit}
+    if fits_kernels(encoder):
+        multi_label = has_independent_labels(config)
+        found |= add_int8(draft, weights, encoder, exact, logits, windower, multi_label)
+    step_done()
+    return found
