@@ -96,7 +96,7 @@ def test_int8_labels_are_those_of_fp32(fast, exact, shared_rows):
     texts = [row["text"] for row in shared_rows("attacks-sst2/textfooler")[:150]]
     quick, sure = fast.probabilities(texts), exact.probabilities(texts)
     assert np.array_equal(quick.argmax(axis=1), sure.argmax(axis=1))
-    close = quick.max(axis=1) < 0.53
+    close = quick.max(axis=1) < 0.62
     assert close.any()
     assert quick[close] == pytest.approx(sure[close], abs=0.01)
 
