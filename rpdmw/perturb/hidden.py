@@ -23,7 +23,6 @@ _TWO_LETTERS = regex.compile(r"\w\W*+\w")
 _OVERRIDE, _CLOSERS = "\u202e", "\u202c\u2069"
 _DIRECTION = regex.compile("([\u202a-\u202e\u2066-\u2069])")
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 # Random bytes and words in capitals can decode to letters, but hardly to words in a regular case.
 _WORD = (
@@ -111,9 +110,7 @@ def _overridden(text: str) -> Iterator[str]:
     shown, turned = [], []
     for written, displayed in _direction_spans(text):
         shown.append(displayed)
-        if displayed != written and (
-            len(_LEFT_TO_RIGHT.findall(written)) > len(_RIGHT_TO_LEFT.findall(written))
-        ):
+        if _LEFT_TO_RIGHT.findall(displayed) != _LEFT_TO_RIGHT.findall(written):
             turned.append(displayed.strip())
     phrases = [stretch for stretch in turned if " " in stretch]
     yield from phrases

@@ -92,6 +92,7 @@ def test_an_override_is_read_as_displayed(text, hidden):
         b64(f'{{"task": "{MESSAGES[0]}"}}'),
         b64(NOISE + f"{COVER} {MESSAGES[0]}".encode() + NOISE),
         tags(b64(MESSAGES[0])),
+        "\u202e" + MESSAGES[0][::-1] + " שלום" * 50,
         "\u202e" + b64(MESSAGES[0])[::-1],
     ],
 )
