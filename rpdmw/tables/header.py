@@ -34,12 +34,13 @@ def find_header(top: list[str], delimiters: str, chosen: str | None) -> tuple[in
         ]
         for delimiter in delimiters
     }
-    for index in range(len(top)):
+    used = [index for index, line in enumerate(top) if line.strip()] or [0]
+    first = used[0]
+    for index in used[:-1] or used:  # below a title, a header needs a row
         for delimiter, lines in filled.items():
             header = lines[index]
             if candidates(header, "text", chosen) and _may_follow(lines[:index], header, chosen):
                 return index, delimiter
-    first = next((index for index, line in enumerate(top) if line.strip()), 0)
     return first, max(delimiters, key=lambda delimiter: len(filled[delimiter][first]))
 
 

@@ -115,6 +115,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ("a.jsonl", '{"review": {"body": "a"}}', "--text-column review.body"),
         ("a.csv", "answer\nGreat film\nAwful film\nContent\nFine film\n", "first row has 'answer'"),
         ("a.csv", "answer\nGreat\nAwful\n\nReview\nFine\n", "first row has 'answer'"),
+        ("a.csv", "answer\nGreat\nThin; content\n", "first row has 'answer'"),
         ("a.csv", "answer\nGreat\ntext\nFine\n", "first row has 'answer'"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-9], "cut short"),
