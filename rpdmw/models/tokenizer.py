@@ -28,13 +28,29 @@ def sample_texts() -> list[str]:
     return (Path(__file__).parent / "data" / "sample.txt").read_text("utf-8").splitlines()
 
 
-def without_repeats(ids: Ids) -> Ids:
-    """Drops each token that ends a run seen before, so repeated padding cannot dilute content."""
-    if len(ids) <= REPEAT_TOKENS:
+def without_repeats(ids: Ids, fits: bool) -> Ids:
+    """Drops repeated padding, so that it cannot dilute the content.
+
+    A run that repeats back to back keeps one turn. In a text that does not fit the model, each
+    token that ends a run seen before goes too.
+    """
+    if len(ids) <= REPEAT_TOKENS or (fits and not _has_stutter(ids)):
         return ids
     runs = np.ascontiguousarray(sliding_window_view(ids, REPEAT_TOKENS))
-    _, firsts = np.unique(runs.view(f"V{runs[0].nbytes}"), return_index=True)
-    return np.concatenate((ids[: REPEAT_TOKENS - 1], runs[np.sort(firsts), -1]))
+    _, firsts, kinds = np.unique(runs.view(f"V{runs[0].nbytes}").ravel(), True, True)
+    since_first = np.arange(len(runs)) - firsts[kinds]
+    stutters = (since_first > 0) & (since_first <= REPEAT_TOKENS)
+    dropped = np.convolve(stutters, np.ones(REPEAT_TOKENS, bool))
+    dropped[REPEAT_TOKENS - 1 :] |= since_first > 0
+    return ids[~dropped]
+
+
+def _has_stutter(ids: Ids) -> bool:
+    """Whether some run repeats back to back. Most texts have too few equal tokens for that."""
+    if len(ids) - len(set(ids.tolist())) < REPEAT_TOKENS:
+        return False
+    repeated = b"\x01" * REPEAT_TOKENS
+    return any(repeated in (ids[p:] == ids[:-p]).tobytes() for p in range(1, REPEAT_TOKENS + 1))
 
 
 class Windower:
@@ -48,6 +64,10 @@ class Windower:
         if WordPiece.supports(tokenizer):
             self._wordpiece = WordPiece(tokenizer)
             self._encode = self._encode_wordpiece
+        self._is_special = np.zeros(max(tokenizer.get_vocab().values()) + 1, bool)
+        unknown = getattr(tokenizer.model, "unk_token", None) or "<unk>"
+        for id_, token in tokenizer.get_added_tokens_decoder().items():
+            self._is_special[id_] = token.special and token.content not in (unknown, "[UNK]")
         example = tokenizer.encode("a")
         content = [i for i, owner in enumerate(example.sequence_ids) if owner is not None]
         ids = np.array(example.ids, np.int32)
@@ -57,7 +77,9 @@ class Windower:
     def windows(self, texts: Texts, whole: bool) -> tuple[list[Ids], NDArray[np.intp]]:
         """The windows of all texts, with special tokens, and the bounds of each text's run."""
         windows, bounds = [], [0]
-        for ids in self._encode(texts):
+        for row, ids in enumerate(self._encode(texts)):
+            if whole and self._is_special[ids].any():
+                ids = self._encode_literally(texts[row])
             for part in self._cut(ids) if whole else [ids[: self._width]]:
                 window = np.concatenate((self._prefix, part, self._suffix))
                 # A decoder has no special tokens, and cannot read nothing at all.
@@ -65,9 +87,27 @@ class Windower:
             bounds.append(len(windows))
         return windows, np.array(bounds)
 
+    def are_plain(self, texts: Texts) -> list[bool]:
+        """For each text, whether reading it whole gives the ids that its own library would."""
+        return [
+            len(ids) <= self._width and not (self._is_special[ids].any() or _has_stutter(ids))
+            for ids in self._encode(texts)
+        ]
+
+    @cached_property
+    def _literal_tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_str(self._tokenizer.to_str())
+        tokenizer.encode_special_tokens = True
+        return tokenizer
+
+    def _encode_literally(self, text: str) -> Ids:
+        """A `[SEP]` that a user wrote is text, and not a message to the model."""
+        valid = _SURROGATE.sub("\ufffd", text)
+        ids = np.array(self._literal_tokenizer.encode(valid, add_special_tokens=False).ids, np.int32)
+        return ids[~self._is_special[ids]]  # SentencePiece also has them as ordinary pieces
+
     def _cut(self, ids: Ids) -> list[Ids]:
-        if len(ids) > self._width:
-            ids = without_repeats(ids)
+        ids = without_repeats(ids, len(ids) <= self._width)
         if len(ids) <= self._width:
             return [ids]
         size = min(self._width, WINDOW_TOKENS)
