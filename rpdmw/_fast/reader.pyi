@@ -9,6 +9,9 @@ _Spans = Sequence[Sequence[tuple[int, int]]]
 class Reader:
     def __init__(self, sources: Sources, pairs: WordPairs) -> None: ...
     def likeliest(self, texts: Iterable[str], protected: _Spans = ()) -> Texts: ...
+    def swaps(
+        self, texts: Iterable[str], least: float, protected: _Spans = ()
+    ) -> list[list[tuple[float, int, int, str, bool]]]: ...
     def sample(
         self,
         texts: Iterable[str],

@@ -12,6 +12,7 @@ from rpdmw._fast.threads import map_shards
 cimport cython
 from libc.math cimport fmod, pow
 from libc.stdint cimport int32_t, uint64_t
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from rpdmw._fast.edits cimport append_like
@@ -19,7 +20,9 @@ from rpdmw._fast.lexicon cimport find_lowered
 from rpdmw._fast.pairs cimport WordPairs
 from rpdmw._fast.sources cimport Source, Sources, SourceMemo
 from rpdmw._fast.stream cimport Secret, content_key, draw_fraction, read_secret
-from rpdmw._fast.text cimport Span, Texts, View, Writer, append, as_texts, part
+from rpdmw._fast.text cimport (
+    Span, Texts, View, Writer, append, as_texts, count_chars, part, to_str, view_of,
+)
 from rpdmw._fast.words cimport CharacterSpans, find_words, remove_protected
 
 
@@ -45,7 +48,8 @@ cdef class Odds:
 
     cdef vector[Span] words
     cdef vector[Doubt] doubts
-    cdef vector[int32_t] numbers, readings
+    cdef vector[int32_t] numbers
+    cdef vector[Source] readings  # with their odds in this context
     cdef vector[double] running_totals
 
 
@@ -95,6 +99,46 @@ cdef class Reader:
         request.first_sample, request.samples = samples.start, len(samples)
         return self.run(request, texts, protected) if samples else Texts()
 
+    def swaps(self, texts, float least, protected=()):
+        """For each text, the other readings of its words that lead them by `least` or more.
+
+        Each is its lead, the word's start and end, the reading, and whether it undoes a typo.
+        """
+        cdef Request request = Request()
+        cdef Odds odds = Odds()
+        cdef SourceMemo memo = SourceMemo()
+        cdef Texts batch = as_texts(texts)
+        cdef size_t row
+        request.protected = protected
+        found = []
+        for row in range(batch.views.size()):
+            with nogil:
+                self.weigh(batch.views[row], row, request, memo, odds)
+            found.append(self.list_swaps(batch.views[row], odds, least))
+        return found
+
+    cdef list list_swaps(self, View text, Odds odds, float least):
+        cdef Py_ssize_t done = 0, start = 0
+        cdef Doubt doubt
+        cdef Source source
+        cdef View written
+        cdef string reading
+        cdef float lead
+        cdef size_t i
+        swaps = []
+        for doubt in odds.doubts:
+            start += count_chars(part(text, done, doubt.word.start))
+            done, written = doubt.word.start, part(text, doubt.word.start, doubt.word.end)
+            for i in range(doubt.first + 1, doubt.end):
+                source = odds.readings[i]
+                lead = source.odds - odds.readings[doubt.first].odds
+                if lead >= least:
+                    reading.clear()
+                    append_like(reading, self.pairs.lexicon.words.word(source.number), written)
+                    end = start + count_chars(written)
+                    swaps.append((lead, start, end, to_str(view_of(reading)), source.is_typo))
+        return swaps
+
     cdef run(self, Request request, texts, protected):
         request.protected = protected
         return Texts.join(map_shards(partial(self._run_shard, request), as_texts(texts), 20))
@@ -108,19 +152,17 @@ cdef class Reader:
         with nogil:
             for i in range(texts.views.size()):
                 text = texts.views[i]
-                find_words(text, odds.words, False)
-                if first + i < request.protected.size():
-                    remove_protected(text, odds.words, request.protected[first + i])
-                split_at_hyphens(text, odds.words)
-                self.weigh(text, request, memo, odds)
+                self.weigh(text, first + i, request, memo, odds)
                 if request.samples == 0:
                     self.write(text, odds, -1, writer)
                 for sample in range(request.first_sample, request.first_sample + request.samples):
                     self.write(text, odds, spread(sample), writer)
         return writer.finish()
 
-    cdef int weigh(self, View text, Request request, SourceMemo memo, Odds odds) except -1 nogil:
-        cdef size_t i, j, count = odds.words.size()
+    cdef int weigh(
+        self, View text, size_t row, Request request, SourceMemo memo, Odds odds
+    ) except -1 nogil:
+        cdef size_t i, j, count
         cdef int32_t left, right
         cdef Span word, found
         cdef Source source
@@ -128,6 +170,11 @@ cdef class Reader:
         cdef Doubt doubt
         cdef double score, best, total
         cdef uint64_t stream
+        find_words(text, odds.words, False)
+        if row < request.protected.size():
+            remove_protected(text, odds.words, request.protected[row])
+        split_at_hyphens(text, odds.words)
+        count = odds.words.size()
         odds.doubts.clear()
         odds.readings.clear()
         odds.running_totals.clear()
@@ -158,7 +205,7 @@ cdef class Reader:
                     best, doubt.best = score, odds.readings.size()
                 if request.samples:
                     total += pow(10, score - request.suspicion * (j == <size_t>found.start))
-                odds.readings.push_back(source.number)
+                odds.readings.push_back(Source(source.number, score, source.is_typo))
                 odds.running_totals.push_back(total)
             if request.samples:
                 stream = content_key(request.secret, written, True)
@@ -185,7 +232,7 @@ cdef class Reader:
                 append(writer.data, part(text, done, doubt.word.start))
                 append_like(
                     writer.data,
-                    self.pairs.lexicon.words.word(odds.readings[chosen]),
+                    self.pairs.lexicon.words.word(odds.readings[chosen].number),
                     part(text, doubt.word.start, doubt.word.end),
                 )
                 done = doubt.word.end

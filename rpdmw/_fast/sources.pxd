@@ -11,6 +11,7 @@ from rpdmw._fast.wordmap cimport WordMap
 cdef struct Source:
     int32_t number  # in the lexicon; -1 for an unknown word
     float odds
+    bint is_typo
 
 
 cdef struct Channel:

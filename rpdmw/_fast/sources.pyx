@@ -83,7 +83,7 @@ cdef class Sources:
                 return 0
         seen = memo.words.add(word)
         if seen + 1 == memo.starts.size():
-            memo.sources.push_back(Source(number, zipf))
+            memo.sources.push_back(Source(number, zipf, False))
             if is_plain(word):
                 self.add_synonyms(word, zipf - HOPELESS, memo)
                 if may_be_typo(word, number >= 0):
@@ -109,7 +109,7 @@ cdef class Sources:
             theirs, choices = find_lowered(self.synonyms.keys, self.synonyms.replacements[i]), 2
             if theirs >= 0:
                 choices = max(2, self.synonyms.starts[theirs + 1] - self.synonyms.starts[theirs])
-            memo.sources.push_back(Source(number, odds - log10(choices)))
+            memo.sources.push_back(Source(number, odds - log10(choices), False))
         return 0
 
     cdef int add_typos(self, View word, int32_t own, float least, SourceMemo memo) except -1 nogil:
@@ -128,5 +128,5 @@ cdef class Sources:
             odds = zipf + self.channel.typo
             odds -= CHEAP_SLIP if found.cost < 2.4 or size > word.size else COSTLY_SLIP
             if odds >= least:
-                memo.sources.push_back(Source(found.number, odds))
+                memo.sources.push_back(Source(found.number, odds, True))
         return 0
