@@ -1,5 +1,6 @@
 """The decision rule: from a text's scores to its label and its flags."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,15 @@ Threshold = float | Sequence[float] | Mapping[Any, float]
 Scores = NDArray[np.floating]  # a row a text, a column a label
 
 MULTI_LABEL_THRESHOLD = 0.5
+_HARMLESS = re.compile(
+    r"benign|clean|ham|harmless|legit(imate)?|neither|none|normal|ok|safe|nontoxic|no[nt]?[ _-].+",
+    re.IGNORECASE,
+)
+
+
+def is_harmless_name(label: str) -> bool:
+    """Whether a label is one that models and files give to a text with nothing wrong in it."""
+    return bool(_HARMLESS.fullmatch(label))
 
 
 def checked_guard(guard: Any) -> tuple[str, ...] | None:

@@ -11,6 +11,8 @@ from rpdmw.batches import batched
 from rpdmw.cancellation import in_thread
 from rpdmw.defense import reasons
 from rpdmw.defense.decision import Decision
+from rpdmw.defense.hearing import add_hidden
+from rpdmw.defense.methods import bare
 from rpdmw.defense.results import Explanation, Prediction, Repair, predictions_of
 from rpdmw.defense.settings import PART_OF, Settings, Words, settings_of
 from rpdmw.defense.smooth import Certificate, Smooth
@@ -21,6 +23,7 @@ from rpdmw.limits import checked_texts
 from rpdmw.models import Classifier, load_model
 from rpdmw.models.classifier import with_margins
 from rpdmw.perturb import Perturber, Repairer
+from rpdmw.perturb.hidden import hidden_texts
 from rpdmw.perturb.readings import Readings
 from rpdmw.perturb.secret import Seed
 
@@ -168,6 +171,19 @@ class Defense:
         ]
 
     def _verdicts(self, texts: list[str]) -> list[Verdict]:
+        verdicts, hidden = self._run_method(texts), hidden_texts(texts)
+        if any(hidden):
+            for verdict, found in zip(verdicts, hidden, strict=True):
+                verdict.hidden = found
+            # The bare model is a baseline, and a certificate is about the words that were sent.
+            method = self.settings.method.value
+            if method is not bare and not isinstance(method, Smooth) and self._toolkit.watch:
+                owners = [verdict for verdict in verdicts for _ in verdict.hidden]
+                decoded = self._run_method([text for found in hidden for text in found])
+                add_hidden(self._toolkit.watch, owners, decoded)
+        return verdicts
+
+    def _run_method(self, texts: list[str]) -> list[Verdict]:
         method = self.settings.method
         verdicts = call_plugin(method, method.value, self._toolkit, texts)
         if not (

@@ -2,6 +2,8 @@
 
 import math
 
+from rpdmw.defense.hearing import Hearing
+from rpdmw.defense.passages import without_padding
 from rpdmw.defense.published import Ird, Rpd
 from rpdmw.defense.shield import Shield
 from rpdmw.defense.smooth import Smooth
@@ -12,14 +14,14 @@ from rpdmw.stages import stage
 
 def bare(toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
     """The model as its own library runs it, which reads only the start of a long text."""
-    scored = toolkit.score(texts, whole=False)
-    return [Verdict([text], scored[row : row + 1], [1]) for row, text in enumerate(texts)]
+    return Hearing(toolkit, texts, whole=False).verdicts()
 
 
 def repair_only(toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
     with stage("repair"):
         repaired, counts = toolkit.repairer.repair_and_count(texts)
-    return with_repairs(toolkit.vote([[text] for text in repaired]), repaired, counts)
+        read = list(map(without_padding, repaired))
+    return with_repairs(Hearing(toolkit, read).verdicts(), repaired, counts)
 
 
 @hookimpl
@@ -29,5 +31,5 @@ def rpdmw_register_methods(register: Register) -> None:
     register("rpd", Rpd())
     register("ird", Ird())
     register("shield", Shield())
-    register("shield-strong", Shield(sure_margin=math.inf, samples=8, suspicion=1.0))
+    register("shield-strong", Shield(sure_margin=math.inf, samples=8, suspicion=1.5))
     register("smooth", Smooth())

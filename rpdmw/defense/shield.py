@@ -1,31 +1,54 @@
-"""`shield`: repair a text, read it back through likely edits, and vote where doubt remains."""
+"""`shield`: repair a text, then try the other ways in which it may have been meant."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rpdmw.defense.catching import Catching
+from rpdmw.defense.hearing import Hearing
+from rpdmw.defense.passages import without_padding
 from rpdmw.defense.toolkit import Toolkit, Verdict, with_repairs
+from rpdmw.defense.weighing import weigh
 from rpdmw.errors import Error
 from rpdmw.limits import checked_count, checked_fraction
+from rpdmw.models.classifier import Probabilities
 from rpdmw.stages import stage
 
 MOST_SAMPLES = 100
-SHORT_CHARACTERS = 400
+# A reading must lead by the written text's own lead, plus BAR, less ODDS_WEIGHT for each power of
+# ten by which it is the likelier wording. All are log odds of the model.
+BAR, ODDS_WEIGHT = 4.6, 3.0
+# In fewer words than this, one word is most of what was said.
+FEW_WORDS, FEW_WORDS_WEIGHT = 10, 4.0
+DETECTOR_SYNONYM, DETECTOR_TYPO = -2.0, 0.0
+DETECTOR_REACH = 3.0
+
+
+@dataclass(slots=True)
+class Challenge:
+    """Another reading of a text, and the lead that the model must give it."""
+
+    row: int
+    text: str
+    need: float
+    replaced: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Shield:
-    """The likeliest reading casts the first vote, and the text as written the second.
+    """The repaired text decides, unless a likely other reading of it clearly says otherwise.
 
-    While the winner leads by less than `sure_margin` (in log odds), rounds of 2, 4, 8... sampled
-    readings follow, up to `samples`. `suspicion` shifts them away from the words as written.
-    Where a `Defense` names its own perturbations or weights, they edit each word of a sample with
-    the chance `noise`.
+    Attributes:
+        sure_margin: A reading that would need a greater lead, in log odds, is not tried.
+            With infinity, every text also gets random readings.
+        samples: The most readings to try, and the number of random ones.
+        suspicion: Powers of ten taken off the odds of each word as written.
+        noise: Where a `Defense` names perturbations or weights, a doubtful text gets random
+            readings, and each of their words is edited with this chance.
     """
 
-    sure_margin: float = 4.0
+    sure_margin: float = 5.0
     samples: int = 6
     suspicion: float = 1.2
     noise: float = 0.1
@@ -41,73 +64,55 @@ class Shield:
     def __call__(self, toolkit: Toolkit, texts: list[str]) -> list[Verdict]:
         with stage("repair"):
             repaired, counts = toolkit.bold_repairer.repair_and_count(texts)
+            read = list(map(without_padding, repaired))
+        if toolkit.watch:
+            hearing = Catching(self, toolkit, toolkit.watch, texts).run(read)
+        else:
+            hearing = weigh(self, toolkit, texts, read)
+        return with_repairs(hearing.verdicts(), repaired, counts)
+
+    @property
+    def is_strong(self) -> bool:
+        return self.sure_margin == math.inf
+
+    def challenges(
+        self, toolkit: Toolkit, texts: list[str], holds: list[float], detector: bool = False
+    ) -> list[Challenge]:
+        """The readings worth a model call, given the lead that each written text holds."""
+        found = []
+        for row, readings in enumerate(toolkit.readings.others(texts, self.samples)):
+            words = texts[row].count(" ") + 1
+            base = BAR + holds[row] - ODDS_WEIGHT * self.suspicion
+            if not detector:
+                base += FEW_WORDS_WEIGHT * max(0, math.log(FEW_WORDS / words))
+            for reading in readings:
+                lead = reading.lead
+                reach = self.sure_margin
+                if detector:
+                    lead += DETECTOR_TYPO if reading.is_typo else DETECTOR_SYNONYM
+                    reach += DETECTOR_REACH - 5
+                if (need := base - ODDS_WEIGHT * lead) < reach:
+                    found.append(Challenge(row, reading.text, need, reading.replaced))
+        return found
+
+    def takes_samples(self, toolkit: Toolkit, margin: float) -> bool:
+        is_named = not toolkit.perturber.is_default
+        return self.samples > 0 and (self.is_strong or (is_named and margin < self.sure_margin))
+
+    def sampled(self, hearing: Hearing, rows: list[int], texts: list[str]) -> Probabilities:
+        """The mean scores of each text's random readings."""
+        if not rows:
+            return hearing.scores[:0]
+        perturber, samples = hearing.toolkit.perturber, range(self.samples)
         with stage("perturb"):
-            readings = toolkit.readings.likeliest(repaired)
-        verdicts = toolkit.vote([[reading] for reading in readings])
-        doubtful, drawn = self._hear_the_written(toolkit, texts, repaired, verdicts), 0
-        while doubtful and drawn < self.samples:
-            samples = range(drawn, min(2 * drawn + 2, self.samples))
-            with stage("perturb"):
-                variants = self._samples(toolkit, [repaired[row] for row in doubtful], samples)
-            toolkit.add_votes([verdicts[row] for row in doubtful], variants)
-            drawn = samples.stop
-            # Several readings that agree need less of a lead than one.
-            doubtful = [
-                row
-                for row in doubtful
-                if margin(verdicts[row].mean_probabilities()) < self.sure_margin / 2
-            ]
-        return with_repairs(verdicts, repaired, counts)
-
-    def _hear_the_written(
-        self, toolkit: Toolkit, texts: list[str], repaired: list[str], verdicts: list[Verdict]
-    ) -> list[int]:
-        """Add the votes of the texts as written, and return the rows still in doubt.
-
-        A reading can be wrong, and one wrong word can turn a short text. A text that reads
-        better as written, or in another language, gets no samples to outvote it.
-        """
-        margins = [margin(verdict.probabilities[0]) for verdict in verdicts]
-        with stage("repair"):
-            foreign = [toolkit.readings.is_foreign(text) for text in texts]
-            rows = [
-                row
-                for row, text in enumerate(texts)
-                if len(text) <= SHORT_CHARACTERS or foreign[row] or margins[row] < self.sure_margin
-            ]
-            # Bold repair is safe only in English, and where it knows the model's own words.
-            wary = [
-                row for row in rows if foreign[row] or not toolkit.repairer.language.model_words
-            ]
-            plain = dict(zip(wary, toolkit.repairer.repair([texts[r] for r in wary]), strict=True))
-        written = [[plain.get(row, repaired[row])] for row in rows]
-        toolkit.add_votes([verdicts[row] for row in rows], written)
-        doubtful = []
-        for row in rows:
-            verdict = verdicts[row]
-            written_is_surer = margin(verdict.probabilities[-1]) > max(
-                margins[row], self.sure_margin
+            drawn = hearing.toolkit.readings.sample(
+                texts, perturber.secret, samples, self.suspicion
             )
-            is_sure = margin(verdict.mean_probabilities()) >= self.sure_margin
-            if not (is_sure or written_is_surer or foreign[row]):
-                doubtful.append(row)
-        return doubtful
-
-    def _samples(self, toolkit: Toolkit, texts: list[str], samples: range) -> list[list[str]]:
-        perturber = toolkit.perturber
-        drawn = toolkit.readings.sample(texts, perturber.secret, samples, self.suspicion)
-        if perturber.is_default:
-            return drawn
-        columns = [
-            perturber.reseeded(perturber.secret + bytes([sample])).perturb_by_word(
-                column, self.noise, 1
-            )
-            for sample, column in zip(samples, zip(*drawn, strict=True), strict=True)
-        ]
-        return [[variant for [variant] in row] for row in zip(*columns, strict=True)]
-
-
-def margin(probabilities: NDArray[np.floating]) -> float:
-    """How far the best label leads the next, in log odds."""
-    second, first = np.sort(probabilities)[-2:].tolist()
-    return math.log(first / max(second, 1e-12))
+            columns = [list(column) for column in zip(*drawn, strict=True)]
+            for sample in () if perturber.is_default else samples:
+                drawer = perturber.reseeded(perturber.secret + bytes([sample]))
+                columns[sample] = [
+                    v for [v] in drawer.perturb_by_word(columns[sample], self.noise, 1)
+                ]
+        scored = hearing.hear(rows * self.samples, [text for column in columns for text in column])
+        return np.mean(scored.reshape(self.samples, len(rows), -1), axis=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from rpdmw._fast.text import Texts
 from rpdmw._fast.wordmap import number_distinct
 from rpdmw.defense.decision import Decision
-from rpdmw.models.classifier import Classifier, Probabilities
+from rpdmw.defense.watch import Watch, watch_of
+from rpdmw.models.classifier import Classifier, Probabilities, windower_of
 from rpdmw.perturb import Perturber, Repairer
 from rpdmw.perturb.readings import Readings
 from rpdmw.stages import stage
@@ -53,6 +55,15 @@ class Toolkit:
     repairer: Repairer
     bold_repairer: Repairer
     readings: Readings
+
+    @cached_property
+    def watch(self) -> Watch | None:
+        """Found on first use, since it may take a model call."""
+        return watch_of(self.model, self.decision)
+
+    @property
+    def is_transformer(self) -> bool:
+        return windower_of(self.model) is not None
 
     def score(self, texts: Sequence[str], whole: bool = True) -> Probabilities:
         """The model's probabilities. Equal texts go through it once."""

@@ -4,21 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from rpdmw.defense.decision import Decision, is_harmless_name
 from rpdmw.errors import Error
 from rpdmw.tables import label_key, label_name
 
 if TYPE_CHECKING:
     from rpdmw.defense import Prediction
-    from rpdmw.defense.decision import Decision
 
 # A multi-label model has no label for a harmless text, so files name it in their own words.
 FLAGGED, NOT_FLAGGED = "flagged", "none"
 _HARMFUL = (FLAGGED, "1", "true", "yes")
-_HARMLESS = (
-    *(NOT_FLAGGED, "", "0", "false", "no", "benign", "clean", "ham", "harmless"),
-    *("neither", "neutral", "normal", "ok", "safe", "nontoxic"),
-)
-_NEGATED = re.compile(r"no[nt]?[ _-]", re.IGNORECASE)
+_HARMLESS = ("", "0", "false", "no", "neutral")
 
 
 def label_matcher(
@@ -46,7 +42,7 @@ def label_matcher(
             return name
         if label_key(name) in known:
             return known[label_key(name)]
-        if multi_label and _NEGATED.match(name):
+        if multi_label and is_harmless_name(name):
             return NOT_FLAGGED
         harmless = f", or ={NOT_FLAGGED} for a harmless row" * multi_label
         raise Error(
@@ -74,21 +70,21 @@ def match_labels(
     return [match(f"Row {number}", label) for number, label in enumerate(given, 1)]
 
 
-def answer_of(decision: "Decision", prediction: "Prediction") -> str:
+def answer_of(decision: Decision, prediction: "Prediction") -> str:
     """A prediction, written as `label_matcher` writes a row's label."""
     if decision.multi_label:
         return "|".join(prediction.flagged) or NOT_FLAGGED
     return prediction.label
 
 
-def class_of(decision: "Decision", answer: str) -> str:
+def class_of(decision: Decision, answer: str) -> str:
     """The class that a row's label, or an answer, is scored as."""
     if decision.multi_label:
         return FLAGGED if is_guarded(decision, answer) else NOT_FLAGGED
     return answer
 
 
-def is_guarded(decision: "Decision", answer: str) -> bool:
+def is_guarded(decision: Decision, answer: str) -> bool:
     """Whether a row's label, or an answer, holds a guarded label."""
     if not decision.multi_label:
         return answer in decision.guard

@@ -8,7 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from rpdmw.errors import Error
-from rpdmw.models.classifier import Classifier, Margins, Probabilities, is_multi_label, with_margins
+from rpdmw.models.classifier import (
+    Classifier,
+    Margins,
+    Probabilities,
+    is_multi_label,
+    windower_of,
+    with_margins,
+)
 from rpdmw.tables import label_key
 
 BATCH_TEXTS = 1024
@@ -73,8 +80,8 @@ class Wrapper:
         return is_multi_label(self.model)
 
     @property
-    def max_tokens(self) -> int | None:
-        return getattr(self.model, "max_tokens", None)
+    def windower(self) -> Any:
+        return windower_of(self.model)
 
     @property
     def precision(self) -> str | None:

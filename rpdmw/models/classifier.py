@@ -1,10 +1,13 @@
 """What the rest of rpdmw needs from a model."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from rpdmw.models.tokenizer import Windower
 
 Probabilities = NDArray[np.float32]
 Margins = Callable[[Probabilities], NDArray[Any]]  # each row's way to another answer, in log odds
@@ -15,7 +18,7 @@ class Classifier(Protocol):
     """A text classifier that is safe across threads and can be pickled.
 
     It may also have `multi_label = True`, if its scores are independent; `thresholds`, if it
-    decides by some of its own; and `max_tokens`, if it reads only so much at once.
+    decides by some of its own; and a `windower`, if it reads only so much at once.
     """
 
     labels: tuple[str, ...]
@@ -36,6 +39,17 @@ class Classifier(Protocol):
 
 def is_multi_label(model: Classifier) -> bool:
     return bool(getattr(model, "multi_label", False))
+
+
+def windower_of(model: Classifier) -> "Windower | None":
+    return getattr(model, "windower", None)
+
+
+def are_plain(model: Classifier, texts: Sequence[str]) -> list[bool]:
+    """For each text, whether `whole` makes no difference to its scores."""
+    if windower := windower_of(model):
+        return windower.are_plain(texts)
+    return [True] * len(texts)
 
 
 def with_margins(model: Classifier, margins: Margins) -> Classifier:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class Windower:
     """Keeps whole each text that fits `max_tokens`, and cuts others into overlapping windows."""
 
     def __init__(self, tokenizer: Tokenizer, max_tokens: int) -> None:
-        self._tokenizer, self.max_tokens = tokenizer, max_tokens
+        self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self._encode: Callable[[Texts], list[Ids]] = self._encode_any
@@ -87,12 +87,17 @@ class Windower:
             bounds.append(len(windows))
         return windows, np.array(bounds)
 
-    def are_plain(self, texts: Texts) -> list[bool]:
+    def are_plain(self, texts: Sequence[str]) -> list[bool]:
         """For each text, whether reading it whole gives the ids that its own library would."""
         return [
             len(ids) <= self._width and not (self._is_special[ids].any() or _has_stutter(ids))
-            for ids in self._encode(texts)
+            for ids in self._encode(Texts(texts))
         ]
+
+    def window_texts(self, text: str) -> list[str]:
+        """A text's windows, written out again."""
+        windows, _ = self.windows(Texts([text]), whole=True)
+        return self._tokenizer.decode_batch([window.tolist() for window in windows])
 
     @cached_property
     def _literal_tokenizer(self) -> Tokenizer:
@@ -103,7 +108,9 @@ class Windower:
     def _encode_literally(self, text: str) -> Ids:
         """A `[SEP]` that a user wrote is text, and not a message to the model."""
         valid = _SURROGATE.sub("\ufffd", text)
-        ids = np.array(self._literal_tokenizer.encode(valid, add_special_tokens=False).ids, np.int32)
+        ids = np.array(
+            self._literal_tokenizer.encode(valid, add_special_tokens=False).ids, np.int32
+        )
         return ids[~self._is_special[ids]]  # SentencePiece also has them as ordinary pieces
 
     def _cut(self, ids: Ids) -> list[Ids]:

@@ -33,10 +33,6 @@ class TransformerClassifier:
     multi_label: bool = False
     margins: Margins | None = field(default=None, repr=False)
 
-    @property
-    def max_tokens(self) -> int:
-        return self.windower.max_tokens
-
     def with_margins(self, margins: Margins | None) -> "TransformerClassifier":
         return replace(self, margins=margins)
 

@@ -1,7 +1,10 @@
 """What a text may have said before an attacker swapped in synonyms and typos."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 from rpdmw._fast.pairs import WordPairs
 from rpdmw._fast.reader import Reader
@@ -25,6 +28,21 @@ BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
 PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
 LANGUAGE_SAMPLE_WORDS = 24
+LEAST_LEAD = -2.2
+# A longer text has rare words by chance, and each one counts for less.
+SENTENCE_WORDS = 25
+LONG_WORDS = 80
+LONG_LEAD = 0.4
+
+Swap = tuple[float, int, int, str, bool]  # as `Reader.swaps` gives them
+
+
+@dataclass(slots=True)
+class Reading:
+    text: str
+    lead: float  # powers of ten by which it is likelier than the text as written
+    replaced: tuple[str, ...]  # the written words, in lower case
+    is_typo: bool
 
 
 class Readings:
@@ -49,6 +67,16 @@ class Readings:
     def likeliest(self, texts: Sequence[str]) -> list[str]:
         return list(self._reader.likeliest(texts, self._untouchable(texts)))
 
+    def others(self, texts: Sequence[str], most: int) -> list[list[Reading]]:
+        """For each text, its likeliest readings that change one word, and its likeliest of all."""
+        swaps = self._reader.swaps(texts, LEAST_LEAD, self._untouchable(texts))
+        return [
+            _readings(text, sorted(own, reverse=True), most)
+            if own and most and not self.is_foreign(text)
+            else []
+            for text, own in zip(texts, swaps, strict=True)
+        ]
+
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
     ) -> list[list[str]]:
@@ -67,3 +95,24 @@ class Readings:
 
     def __getstate__(self) -> dict[str, object]:
         return {"language": self.language, "protection": self.protection}
+
+
+def _readings(text: str, swaps: list[Swap], most: int) -> list[Reading]:
+    """`swaps` come likeliest first."""
+    words = text.count(" ") + 1
+    chance = max(0, math.log10(words / SENTENCE_WORDS))
+    best = {start: swap for swap in reversed(swaps) for start in [swap[1]] if swap[0] > 0}
+    likeliest = sorted(best.values(), key=itemgetter(1))
+    if words > LONG_WORDS:
+        return [_reading(text, likeliest, LONG_LEAD)] if likeliest else []
+    groups = [[swap] for swap in swaps[:most]] + [likeliest] * (len(likeliest) > 1)
+    return [_reading(text, group, max(group)[0] - chance) for group in groups]
+
+
+def _reading(text: str, swaps: list[Swap], lead: float) -> Reading:
+    pieces, done = [], 0
+    for _, start, end, word, _ in swaps:
+        pieces += [text[done:start], word]
+        done = end
+    replaced = tuple(text[start:end].lower() for _, start, end, _, _ in swaps)
+    return Reading("".join(pieces) + text[done:], lead, replaced, all(swap[4] for swap in swaps))

@@ -1,0 +1,144 @@
+"""`shield` for a model without a safe label: the written text stands unless it is outweighed."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rpdmw.defense.hearing import Hearing
+from rpdmw.defense.toolkit import Toolkit
+from rpdmw.defense.watch import BLANK_TEXTS
+from rpdmw.models.classifier import Probabilities, softmax, windower_of
+from rpdmw.stages import stage
+
+if TYPE_CHECKING:
+    from rpdmw.defense.shield import Shield
+
+# In log odds: what a reading must add to the text with its changed words left out.
+LEAST_EVIDENCE = 1.0
+WORD_COUNTER_SCALE = 2  # such a model leads by less than a transformer does
+NO_EVIDENCE = 0.02
+LONG_CHARACTERS = 6000
+WINDOWS_REREAD = 2  # for each of the two leading labels
+
+
+def weigh(shield: "Shield", toolkit: Toolkit, sent: list[str], read: list[str]) -> Hearing:
+    """`read` holds the repaired texts."""
+    windower = windower_of(toolkit.model)
+    is_long = [len(text) > LONG_CHARACTERS for text in read]
+    if not (windower and any(is_long)):
+        hearing = Hearing(toolkit, read)
+        if not windower:
+            read = _keep_keywords(hearing, sent, read)
+        _reread(shield, hearing, {row: text for row, text in enumerate(read) if not is_long[row]})
+        return hearing
+    windows = [
+        windower.window_texts(text) if long else [text]
+        for text, long in zip(read, is_long, strict=True)
+    ]
+    return _by_windows(shield, toolkit, read, windows)
+
+
+def _by_windows(
+    shield: "Shield", toolkit: Toolkit, read: list[str], windows: list[list[str]]
+) -> Hearing:
+    """Re-read only the windows that decide, and pool them as the model does."""
+    flat = [window for own in windows for window in own]
+    parts, bounds = Hearing(toolkit, flat), np.cumsum([0, *map(len, windows)])
+    deciding = []
+    for start, end in pairwise(bounds):
+        evidence = _centred(parts.scores[start:end])
+        leaders = np.argsort(-evidence.max(0))[:2]
+        deciding += (start + np.argsort(-evidence[:, leaders], 0)[:WINDOWS_REREAD]).ravel().tolist()
+    _reread(shield, parts, {at: flat[at] for at in deciding})
+    pooled = softmax(np.maximum.reduceat(_centred(parts.scores), bounds[:-1]))
+    is_whole = np.diff(bounds) == 1
+    first = np.where(is_whole[:, None], parts.first[bounds[:-1]], pooled)
+    hearing = Hearing(toolkit, read, scored=first)
+    hearing.scores[is_whole] = parts.scores[bounds[:-1][is_whole]]
+    for at, verdict in enumerate(parts.verdicts()):
+        row = int(np.searchsorted(bounds, at, "right")) - 1
+        later = verdict.variants[1:]
+        hearing.note([row] * len(later), later, verdict.probabilities[1:])
+    return hearing
+
+
+def _keep_keywords(hearing: Hearing, sent: list[str], read: list[str]) -> list[str]:
+    """Undo a repair that only took evidence away, and return the texts that stand.
+
+    A model that counts words may hang on one that no dictionary knows.
+    """
+    rows = [row for row, text in enumerate(read) if text != sent[row]]
+    as_sent = hearing.hear(rows, [sent[row] for row in rows])
+    repaired = hearing.scores[rows]
+    stands = as_sent.max(1) > repaired.max(1)
+    differs = np.flatnonzero(as_sent.argmax(1) != repaired.argmax(1))
+    disputed = [rows[at] for at in differs]
+    blanks = hearing.hear(disputed, [_common_words(sent[row], read[row]) for row in disputed])
+    added = _centred(repaired[differs]) - _centred(blanks)
+    stands[differs] = np.abs(added).max(1, initial=0) < NO_EVIDENCE
+    standing = list(read)
+    for at in np.flatnonzero(stands):
+        hearing.scores[rows[at]], standing[rows[at]] = as_sent[at], sent[rows[at]]
+    return standing
+
+
+def _reread(shield: "Shield", hearing: Hearing, texts: dict[int, str]) -> None:
+    toolkit, rows, written = hearing.toolkit, list(texts), list(texts.values())
+    before, known = hearing.scores[rows], toolkit.repairer.language.model_words
+    scale = WORD_COUNTER_SCALE if known and not toolkit.is_transformer else 1
+    margins = (scale * toolkit.decision.margins(before)).tolist()
+    with stage("perturb"):
+        challenges = shield.challenges(toolkit, written, margins)
+    owners = [challenge.row for challenge in challenges]
+    scored = hearing.hear([rows[at] for at in owners], [c.text for c in challenges])
+    old, new = before.argmax(1)[owners], scored.argmax(1)
+    leads = scale * _leads(scored, new, old)
+    # A label that was not the runner-up has further to come.
+    behind = scale * _leads(before[owners], old, new) - np.array(margins)[owners]
+    surplus = np.where(new == old, -1, leads - behind - [c.need for c in challenges])
+
+    # The model may read a word that it does not know as anything, but one that it knows is
+    # evidence, and losing that proves nothing.
+    checked = [
+        at
+        for at in np.flatnonzero(surplus > 0)
+        if not toolkit.is_transformer or all(word in known for word in challenges[at].replaced)
+    ]
+    blanks = [_common_words(written[owners[at]], challenges[at].text) for at in checked]
+    without = hearing.hear([rows[owners[at]] for at in checked], blanks)
+    added = leads[checked] - scale * _leads(without, new[checked], old[checked])
+    surplus[checked] = np.where(added > LEAST_EVIDENCE, surplus[checked], -1)
+
+    sampled = [at for at, margin in enumerate(margins) if shield.takes_samples(toolkit, margin)]
+    means = shield.sampled(hearing, [rows[at] for at in sampled], [written[at] for at in sampled])
+    for at, mean in zip(sampled, means, strict=True):
+        if mean.argmax() != before[at].argmax() and mean.max() > before[at].max():
+            hearing.scores[rows[at]] = mean
+    for at in np.argsort(surplus, kind="stable"):  # the best comes last, and stays
+        if surplus[at] > 0:
+            hearing.scores[rows[owners[at]]] = scored[at]
+
+
+def _common_words(first: str, second: str) -> str:
+    """`second` with the words left out that it changed."""
+    left, kept = Counter(first.split()), []
+    for word in second.split():
+        left[word] -= 1
+        if left[word] >= 0:
+            kept.append(word)
+    return " ".join(kept) or BLANK_TEXTS[0]
+
+
+def _centred(scores: Probabilities) -> NDArray[np.float64]:
+    logs = np.log(np.maximum(scores, 1e-30), dtype=np.float64)
+    return logs - logs.mean(1, keepdims=True)
+
+
+def _leads(
+    scores: Probabilities, labels: NDArray[np.intp], rivals: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    logs, rows = _centred(scores), np.arange(len(scores))
+    return logs[rows, labels] - logs[rows, rivals]
