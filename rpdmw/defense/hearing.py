@@ -31,11 +31,20 @@ class Hearing:
         self, rows: Sequence[int], variants: Sequence[str], whole: bool = True
     ) -> Probabilities:
         """Score each variant, and note it for its row. No answer changes."""
-        if not len(rows):
-            return self.scores[:0]
-        scored = self.toolkit.score(variants, whole)
+        known = [self._known(row, text, whole) for row, text in zip(rows, variants, strict=True)]
+        scored = np.empty((len(rows), self.scores.shape[1]), np.float32)
+        if fresh := [at for at, scores in enumerate(known) if scores is None]:
+            scored[fresh] = self.toolkit.score([variants[at] for at in fresh], whole)
+        for at, scores in enumerate(known):
+            if scores is not None:
+                scored[at] = scores
         self.note(rows, variants, scored, whole)
         return scored
+
+    def _known(self, row: int, variant: str, whole: bool) -> Probabilities | None:
+        if (variant, whole) == (self._texts[row], self._whole):
+            return self.first[row]
+        return self._later.get(row, {}).get((variant, whole))
 
     def note(
         self,

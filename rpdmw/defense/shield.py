@@ -115,4 +115,5 @@ class Shield:
                     v for [v] in drawer.perturb_by_word(columns[sample], self.noise, 1)
                 ]
         scored = hearing.hear(rows * self.samples, [text for column in columns for text in column])
-        return np.mean(scored.reshape(self.samples, len(rows), -1), axis=0)
+        by_sample = scored.reshape(self.samples, len(rows), -1)
+        return by_sample.mean(0, np.float64).astype(np.float32)

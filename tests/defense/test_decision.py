@@ -161,6 +161,8 @@ def test_evaluate_gives_each_class_its_figures(tmp_path, capsys, monkeypatch):
     command = ["evaluate", "--input", str(tmp_path / "rows.csv"), "--json", "--seed", "any text"]
     assert main(command) == 0
     classes = json.loads(capsys.readouterr().out)["classes"]
+    for figures in classes.values():
+        del figures["recall_interval"]
     assert classes["flagged"] == pytest.approx(
         {"rows": 3, "precision": 2 / 3, "recall": 2 / 3, "false_positive_rate": 1 / 3}
     )

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import rpdmw
+from rpdmw.defense.watch import BLANK_TEXTS
 
 METHODS = ["none", "repair", "rpd", "ird", "shield", "shield-strong", "smooth"]
 TEXTS = [
@@ -33,7 +34,8 @@ def test_a_prediction_adds_up(defend, counting, method):
     assert prediction.score == prediction.scores["dogs"]
     assert sum(prediction.scores.values()) == pytest.approx(1)
     assert prediction.agreement == prediction.votes["dogs"] / sum(prediction.votes.values())
-    assert prediction.calls == len(counting.seen) == len(set(counting.seen))
+    variants = [text for text in counting.seen if text not in BLANK_TEXTS]
+    assert prediction.calls == len(variants) == len(set(variants))
 
 
 @pytest.mark.parametrize("method", METHODS)

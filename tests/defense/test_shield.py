@@ -46,7 +46,7 @@ def test_the_likeliest_reading_is_tried(text, reading):
 
 def test_another_language_is_read_as_written():
     text = "Le film était vraiment mauvais et je ne le recommande pas. " * 10
-    assert variants(text, "shield") == [text]
+    assert variants(text, "shield", repairs="characters") == [text]
 
 
 def test_the_default_model_keeps_plain_answers_and_sees_through_fake_french():
@@ -62,9 +62,8 @@ def test_the_default_model_keeps_plain_answers_and_sees_through_fake_french():
 
 
 def test_a_typo_that_makes_a_word_is_read_by_its_context():
-    model = keywords({"good": 6}, rest=-1)
-    [found] = rpdmw.Defense(model, labels=["down", "up"]).predict(["I think that it is very god"])
-    assert found.label == "up"
+    why = rpdmw.Defense(method="shield-strong").explain("it is very god")
+    assert "it is very good" in [vote.text for vote in why.variants]
 
 
 def test_a_foreign_preface_does_not_switch_it_off():

@@ -165,7 +165,7 @@ def recommend(
         elif gains := _clear_gains(findings, rival, trial):
             against[best], best = f"is weaker than {name} {gains[-1]}", name
         else:
-            against[name] = f"shows no clear gain" + f" over {best}" * (best != "none")
+            against[name] = "shows no clear gain" + f" over {best}" * (best != "none")
     return best, against
 
 
