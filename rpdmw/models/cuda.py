@@ -18,7 +18,7 @@ LAUNCH_TOKENS = 32_768
 # Attention sizes its workspace by texts x longest text, so that is capped too.
 LAUNCH_AREA = 4 * LAUNCH_TOKENS
 # Where no fused kernel fits, as in fp32, it also holds texts x longest x longest scores a head.
-LAUNCH_SCORES = {"fp16": 1 << 24, "fp32": 1 << 22}
+LAUNCH_SCORES = {"fp16": 1 << 23, "fp32": 1 << 22}
 # Small calls are bound by kernel launches, so each of these shapes is captured once and replayed.
 BUCKET_TOKENS = (32, 64, 128, 256, 512, 1024, 2048)
 BUCKET_TEXTS = (2, 8, 32)
@@ -28,19 +28,19 @@ UNCAPTURED = -1
 Feed = dict[str, Ids]
 
 
-def open_runner(graph: Path, device: str, labels: int) -> "CudaRunner | None":
+def open_runner(
+    graph: Path, device: str, labels: int, precision: str, replays: bool = True
+) -> "CudaRunner | None":
     """Captures now, so that no later CUDA call of the program can meet a capture in progress."""
-    place, precision = ("cuda", gpu.cuda_index(device)), graph.stem.rpartition("-")[2]
-    if not (session := cuda_session(graph, device, capture=True)):
+    if not (session := cuda_session(graph, device, capture=replays)):
         return None
-    runner = CudaRunner(session, *place, labels, precision)
+    runner = CudaRunner(session, "cuda", gpu.cuda_index(device), labels, precision, replays=replays)
     try:
         runner.capture_all()
         return runner
     except Exception:  # such as by another library's thread; the session is then of no more use
         del runner, session
-    plain = cuda_session(graph, device)
-    return plain and CudaRunner(plain, *place, labels, precision, replays=False)
+    return open_runner(graph, device, labels, precision, replays=False)
 
 
 class CudaRunner:

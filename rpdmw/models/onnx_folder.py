@@ -54,12 +54,9 @@ def load(
 
     if precision == "int8" and device.startswith("cuda"):
         raise Error('int8 runs on the CPU only. On CUDA, choose "fp16" or "fp32".')
-    if precision != "int8" and wants_cuda(device):
-        from rpdmw.models.cuda import open_runner
-
-        chosen = "fp16" if precision == "auto" else precision
-        if runner := open_runner(graph_file(folder, "cuda", chosen), device, len(manifest.labels)):
-            return classifier("cuda", chosen, run=runner)
+    on_gpu = precision != "int8" and wants_cuda(device)
+    if on_gpu and (runners := _cuda_runners(folder, manifest, device, precision, windower)):
+        return classifier("cuda", **runners)
     if precision == "fp16":
         raise Error('fp16 runs on CUDA only. On the CPU, choose "int8" or "fp32".')
 
@@ -82,6 +79,31 @@ def instruction_set() -> str | None:
     if cap not in names:
         raise unknown(CAP, cap, names)
     return next((name for name in kernels.usable() if name in names[names.index(cap) :]), None)
+
+
+def _cuda_runners(
+    folder: Path, manifest: Manifest, device: str, precision: str, windower: Windower
+) -> dict[str, Any] | None:
+    """fp16's error depends on the GPU and its kernels, so it is measured at each load."""
+    from rpdmw.models import cuda, rounding
+
+    def runner(precision: str, replays: bool = True) -> Runner | None:
+        graph = graph_file(folder, "cuda", precision)
+        return cuda.open_runner(graph, device, len(manifest.labels), precision, replays)
+
+    if precision != "fp32":
+        if not ((exact := runner("fp32", replays=False)) and (quick := runner("fp16"))):
+            return None
+        windows = rounding.varied_windows(windower)
+        multi_label = bool(manifest.settings.get("multi_label"))
+        cost = rounding.measure(quick, exact, windows, exact(windows), multi_label)
+        if cost and (cost.is_safe or precision == "fp16"):
+            second_pass = {"run_exactly": exact, "close_call": cost.close_call}
+            return {"precision": "fp16", "run": quick, **second_pass}
+        if precision == "fp16":
+            raise Error('In fp16 this model overflows on this GPU. Choose "fp32".')
+        del exact, quick
+    return {"precision": "fp32", "run": run} if (run := runner("fp32")) else None
 
 
 def _int8_runners(folder: Path, manifest: Manifest) -> dict[str, Any] | None:

@@ -58,9 +58,10 @@ class TransformerClassifier:
         logits = self._comparable(self.run(windows))
         pooled = pool(logits, bounds)
         if self.run_exactly:
+            is_clear = self._margins(pooled) >= self.close_call  # not so after an overflow to NaN
             deciding = [
                 bounds[text] + window
-                for text in np.flatnonzero(self._margins(pooled) < self.close_call)
+                for text in np.flatnonzero(~is_clear)
                 for window in set(logits[bounds[text] : bounds[text + 1]].argmax(axis=0))
             ]
             if deciding:

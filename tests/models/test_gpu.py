@@ -12,7 +12,7 @@ import pytest
 from onnxruntime import OrtValue
 
 from rpdmw import Error
-from rpdmw.models import cuda, gpu, session
+from rpdmw.models import cuda, gpu, load_model, session
 
 GRAPH = Path(__file__).with_name("data") / "format-1" / "cuda-fp32.onnx"
 TEXT = np.ones(9, np.int32)
@@ -97,7 +97,7 @@ def test_arithmetic_is_what_its_name_says(driver, monkeypatch, version, strict):
 
 
 def test_models_on_many_threads_share_one_and_capture_nothing_while_they_serve(driver):
-    runners = [cuda.open_runner(GRAPH, "cuda", 2) for _ in range(2)]
+    runners = [cuda.open_runner(GRAPH, "cuda", 2, "fp32") for _ in range(2)]
     other = session.open_session(GRAPH, "cuda")
     loading = len(driver.calls)
     with ThreadPoolExecutor(4) as pool:
@@ -110,12 +110,12 @@ def test_models_on_many_threads_share_one_and_capture_nothing_while_they_serve(d
 
 def test_a_spoilt_capture_leaves_a_model_that_works(driver):
     driver.spoils_captures = True
-    assert cuda.open_runner(GRAPH, "cuda", 2)([TEXT]).shape == (1, 2)
+    assert cuda.open_runner(GRAPH, "cuda", 2, "fp32")([TEXT]).shape == (1, 2)
     assert driver.options[-1]["enable_cuda_graph"] == 0
 
 
 def test_attention_scores_of_a_launch_are_capped(driver):
-    cuda.open_runner(GRAPH, "cuda", 2)([np.ones(n, np.int32) for n in [20, 512, 2000] * 40])
+    cuda.open_runner(GRAPH, "cuda", 2, "fp32")([np.ones(n, np.int32) for n in [20, 512, 2000] * 40])
     grids = [call.feed["token_offsets"].shape for call in driver.calls if call.feed]
     assert sum(texts for texts, _ in grids) == 120
     assert max(texts * longest**2 for texts, longest in grids) <= 1 << 22
@@ -123,7 +123,7 @@ def test_attention_scores_of_a_launch_are_capped(driver):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_is_told_why_it_has_no_gpu(driver):
-    runner = cuda.open_runner(GRAPH, "cuda", 2)
+    runner = cuda.open_runner(GRAPH, "cuda", 2, "fp32")
 
     def work():
         with pytest.raises(Error, match="--preload"):
@@ -133,3 +133,22 @@ def test_a_forked_child_is_told_why_it_has_no_gpu(driver):
     child.start()
     child.join(30)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("error", "expected"), [(0.01, "fp16"), (30, "fp32"), (np.nan, "fp32")])
+def test_fp16_is_the_default_only_where_it_agrees_with_fp32(monkeypatch, texts, error, expected):
+    on_cpu = load_model(GRAPH.parent, device="cpu", precision="fp32")
+
+    def open_runner(graph, device, labels, precision, replays):
+        shift = np.float32([error if precision == "fp16" else 0, *[0] * (labels - 1)])
+        return lambda windows: on_cpu.run(windows) + shift
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [gpu.CUDA])
+    monkeypatch.setattr(cuda, "open_runner", open_runner)
+    model = load_model(GRAPH.parent)
+    assert (model.device, model.precision) == ("cuda", expected)
+    assert (0.02 < model.close_call <= 0.101) == (expected == "fp16")
+    assert model.probabilities(texts) == pytest.approx(on_cpu.probabilities(texts), abs=0.01)
+    if np.isnan(error):
+        with pytest.raises(Error, match="overflows"):
+            load_model(GRAPH.parent, precision="fp16")

@@ -1,14 +1,11 @@
 """Rounds a model with the help of some varied texts, and measures on them what that costs."""
 
-import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rpdmw._fast import kernels
-from rpdmw._fast.text import Texts
+from rpdmw.models import rounding
 from rpdmw.models.encoder import Dense, Encoder, Floats
 from rpdmw.models.export.builder import WeightFile
 from rpdmw.models.export.graphs import CpuGraph
@@ -16,16 +13,8 @@ from rpdmw.models.export.quantize import write_int8
 from rpdmw.models.onnx_folder import INT8, WEIGHTS
 from rpdmw.models.runners import pack
 from rpdmw.models.session import cpu_session
-from rpdmw.models.tokenizer import Ids, Windower, sample_texts
-from rpdmw.models.transformer import Logits, Runner, decisive_gaps
-
-TEXTS = Path(__file__).parents[1] / "data" / "calibration.txt"
-PAIRS, ROUNDS, PART_TOKENS = 32, 4, 16
-# A call is close within 3 mean errors. Where even that search finds only RARE so close, scoring
-# again is cheap and the model steep, so up to 10 count.
-CLOSE_CALL_ERRORS, RARE = (3, 10), 8
-# int8 suits a model whose error is small, in log odds or beside its usual gaps.
-MOST_ERROR, MOST_ERROR_SHARE = 0.3, 0.1
+from rpdmw.models.tokenizer import Ids, Windower
+from rpdmw.models.transformer import Logits
 
 
 def add_int8(
@@ -38,8 +27,7 @@ def add_int8(
     multi_label: bool,
 ) -> dict[str, Any]:
     """Writes the int8 form, and returns its settings: none, unless this CPU can run it."""
-    texts = sample_texts() + TEXTS.read_text("utf-8").splitlines()
-    windows, _ = windower.windows(Texts(texts), whole=False)
+    windows = rounding.varied_windows(windower)
     exact, samples = _probe(graph, logits, windows, draft / "probe.onnx")
     write_int8(draft / INT8, weights, encoder, samples)
     if not (usable := kernels.usable()):
@@ -47,19 +35,13 @@ def add_int8(
     from rpdmw.models.int8 import Int8Runner, read_index
 
     run = Int8Runner(read_index(draft / INT8, draft / WEIGHTS), exact.shape[1], usable[0])
-    quick = run(windows)
-    close, close_quick = _close_calls(run, windows, quick, multi_label)
-    of_close = _errors(close_quick, run(close, fine=True), multi_label)
-    error = float(np.maximum(_errors(quick, exact, multi_label).mean(), of_close.mean()))
-    if not math.isfinite(error):
+    cost = rounding.measure(run, partial(run, fine=True), windows, exact, multi_label)
+    if cost is None:
         return {}
-    usual = float(decisive_gaps(exact, exact, multi_label).mean())
-    rare = decisive_gaps(close_quick, close_quick, multi_label)[RARE]
-    close_call = float(np.clip(rare, *np.multiply(error, CLOSE_CALL_ERRORS)))
     return {
-        "int8_error": error / kernels.NOISE[usable[0]],
-        "int8_close_call": close_call / kernels.NOISE[usable[0]],
-        "int8_is_safe": error <= max(MOST_ERROR, MOST_ERROR_SHARE * usual),
+        "int8_error": cost.error / kernels.NOISE[usable[0]],
+        "int8_close_call": cost.close_call / kernels.NOISE[usable[0]],
+        "int8_is_safe": cost.is_safe,
     }
 
 
@@ -73,36 +55,3 @@ def _probe(
     path.unlink()
     found = dict(zip(outputs.values(), values, strict=True))
     return found[logits], {dense: found[name] for dense, name in graph.received.items()}
-
-
-def _close_calls(
-    run: Runner, windows: list[Ids], logits: Logits, multi_label: bool
-) -> tuple[list[Ids], Logits]:
-    """Rounding moves most a text that speaks both ways. So this joins the start of one text to the
-    end of another that has another answer, and looks by halving for where the answer changes.
-    """
-
-    def answers(logits: Logits) -> NDArray[np.bool_]:
-        return logits > 0 if multi_label else logits == logits.max(axis=1, keepdims=True)
-
-    random, own = np.random.default_rng(0), answers(logits)
-    least_sure = np.argsort(decisive_gaps(logits, logits, multi_label))[: PAIRS // 4]
-    firsts = random.permutation(len(windows))[:PAIRS]
-    rivals = (np.flatnonzero((own != own[row]).any(axis=1)) for row in firsts)
-    seconds = [random.choice(rows if len(rows) else least_sure) for rows in rivals]
-    shares, made, scored = np.full(PAIRS, 0.5), [], []
-    for step in 0.25 / 2 ** np.arange(ROUNDS):
-        for first, second, share in zip(firsts, seconds, shares, strict=True):
-            start, end = windows[first][:-1][:PART_TOKENS], windows[second][1:][-PART_TOKENS:]
-            parts = start[: math.ceil(len(start) * share)], end[int(len(end) * share) :]
-            made.append(np.concatenate(parts))
-        scored.append(run(made[-PAIRS:]))
-        shares += np.where((answers(scored[-1]) == own[firsts]).all(axis=1), -step, step)
-    logits = np.concatenate(scored)
-    closest = np.argsort(decisive_gaps(logits, logits, multi_label))[:PAIRS]
-    return [made[row] for row in closest], logits[closest]
-
-
-def _errors(quick: Logits, exact: Logits, multi_label: bool) -> Floats:
-    """How far, in log odds, rounding moves each text to or from another answer."""
-    return np.abs(decisive_gaps(quick - exact, exact, multi_label))
