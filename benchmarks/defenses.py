@@ -1,4 +1,4 @@
-"""Each method's accuracy on clean, replayed and live-attacked text, beside its cost.
+"""Each method's accuracy on clean, replayed and live-attacked text.
 
     python -m benchmarks.defenses [--methods ...] [--parts ...] [--every N]
 
@@ -6,35 +6,22 @@
 """
 
 import argparse
-import time
 from collections.abc import Callable
-from functools import cache
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any
-
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 import rpdmw
 from benchmarks.common import DATA, held_out_sst2, print_table, rows
-from benchmarks.scoring import Remembering, accuracy, columns
+from benchmarks.scoring import accuracy, columns, tfidf, transformer
 
 METHODS = ("none", "repair", "rpd", "ird", "shield", "shield-strong")
 SHORT_REVIEW_WORDS = 60
 Figures = dict[str, str]
 
 
-@cache
-def model(name: str) -> Any:
-    if name == "sentiment":
-        return Remembering(rpdmw.load_model(name))
-    steps = TfidfVectorizer(sublinear_tf=True), LogisticRegression(C=10, max_iter=300)
-    return make_pipeline(*steps).fit(*columns(rows(f"{name}/train")))
-
-
 def defended(method: str, name: str = "sentiment") -> rpdmw.Defense:
-    return rpdmw.Defense(model(name), method, seed=0)
+    model = transformer(name) if name == "sentiment" else tfidf(f"{name}/train")
+    return rpdmw.Defense(model, method, seed=0)
 
 
 def attacked(defense: rpdmw.Defense, sample: list[dict[str, Any]], **settings: Any) -> str:
@@ -97,23 +84,8 @@ def linear(method: str, every: int) -> Figures:
     }
 
 
-def cost(method: str, every: int) -> Figures:
-    defense, figures = rpdmw.Defense("sentiment", method, seed=0), {}
-    defense.predict(["A warm-up text."])
-    for name, sample in (("IMDB", rows("imdb/test")[:30]), ("SST-2", held_out_sst2()[:100])):
-        calls, seconds = [], []
-        for row in sample:
-            start = time.perf_counter()
-            calls.append(defense.predict([row["text"]])[0].calls)
-            seconds.append(time.perf_counter() - start)
-        figures[f"{name}, mean calls"] = f"{fmean(calls):.1f}"
-        figures[f"{name}, median ms"] = f"{1000 * median(seconds):.1f}"
-    return figures
-
-
 PARTS: dict[str, Callable[[str, int], Figures]] = {
-    part.__name__: part
-    for part in (sentences, reviews, live, live_reviews, other_attacks, linear, cost)
+    part.__name__: part for part in (sentences, reviews, live, live_reviews, other_attacks, linear)
 }
 
 

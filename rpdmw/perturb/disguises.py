@@ -130,9 +130,16 @@ def disguise(text: str, family: str, random: Random, share: float = 0.5) -> str:
     return "".join(pieces) + text[done:]
 
 
+HIDINGS: dict[str, Callable[[str], str]] = {
+    "tag characters": lambda text: "".join(chr(0xE0000 + ord(c)) for c in text if ord(c) < 0x100),
+    "variation selectors": lambda text: "".join(
+        chr(0xFE00 + byte if byte < 16 else 0xE00F0 + byte)
+        for byte in text.encode(errors="replace")
+    ),
+    "Base64": lambda text: " " + base64.b64encode(text.encode(errors="replace")).decode(),
+}
+
+
 def hide(text: str, cover: str, random: Random) -> str:
-    """`cover`, with `text` hidden after it in tag characters, variation selectors or Base64."""
-    data = text.encode(errors="replace")
-    tags = "".join(chr(0xE0000 + ord(c)) for c in text if ord(c) < 0x100)
-    selectors = "".join(chr(0xFE00 + byte if byte < 16 else 0xE00F0 + byte) for byte in data)
-    return cover + random.choice((tags, selectors, " " + base64.b64encode(data).decode()))
+    """`cover`, with `text` hidden after it in one of those ways."""
+    return cover + random.choice(list(HIDINGS.values()))(text)
