@@ -1,4 +1,7 @@
+import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -6,26 +9,50 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUNNABLE = [
-    "README.md",
-    *(f"docs/{n}.md" for n in ("perturbing", "repair", "defences", "certificates")),
-]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(
+    r'^(<!-- not run: .+\n)?```(sh|python|toml)(?: title="(.+?)")?\n((?s:.*?))^```', re.M
+)
+# The tutorial installs a package, so tools/check_plugins.py runs it in an environment of its own.
+RUNNABLE = [p for p in PAGES if BLOCK.search(p.read_text()) and p.name != "plugin-tutorial.md"]
+SHELL = """
+pip() { :; }
+python() { "$PYTHON" "$@"; }
+rpdmw() {
+    if [ "$1" != serve ]; then python -m rpdmw.cli "$@"; return; fi
+    "$PYTHON" -m rpdmw.cli "$@" --port "$PORT" &
+    trap "kill $!; wait" EXIT
+    until curl -s "localhost:$PORT/health"; do kill -0 $!; sleep 0.2; done
+}
+"""
+RUN_BLOCKS = """
+import pathlib, subprocess
+for language, title, code in BLOCKS:
+    if title:
+        pathlib.Path(title).write_text(code, encoding="utf-8")
+    elif language == "sh":
+        subprocess.run(["bash", "-ec", SHELL + code], check=True)
+    else:
+        exec(code, NAMES)
+"""
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-
-
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_the_python_examples_run(page, tmp_path):
-    program = "\n".join(blocks(page, "python"))
-    assert program
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_the_examples_run_in_order(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = str(listener.getsockname()[1])
+    text = page.read_text().replace("curl localhost:8000", f"curl --fail localhost:{port}")
+    blocks = [block for excuse, *block in BLOCK.findall(text) if not excuse]
+    program = (
+        f"BLOCKS = {blocks!r}\nSHELL = {SHELL!r}\nNAMES = {{'__name__': '__main__'}}\n{RUN_BLOCKS}"
+    )
+    environment = os.environ | {"PYTHON": sys.executable, "PORT": port}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
 
 
 def test_the_readme_commands_print_what_it_shows():
-    [session] = blocks("README.md", "console")
+    [session] = re.findall(r"^```console\n(.*?)^```", PAGES[0].read_text(), re.M | re.S)
     for command, shown in re.findall(r"^\$ (rpdmw .*)\n((?:[^$].*\n)*)", session, re.M):
         line = f'"{sys.executable}" -m rpdmw.cli{command.removeprefix("rpdmw")}'
         printed = subprocess.run(
