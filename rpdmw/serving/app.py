@@ -18,6 +18,7 @@ from rpdmw.serving.guard import Guard
 from rpdmw.serving.monitor import Monitor
 from rpdmw.serving.schemas import json_response
 from rpdmw.serving.settings import Settings
+from rpdmw.serving.shortcut import Shortcut
 
 _MAX_VARIANT_CHARACTERS = MAX_BODY_BYTES
 
@@ -125,5 +126,8 @@ def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
     if settings.playground:
         playground.add_routes(app, public)
     paths = {getattr(route, "path", "") for route in app.routes}
+    app.add_middleware(
+        Shortcut, {"/predict": predict, "/": predict, "/v1/moderations": moderations}
+    )
     app.add_middleware(Guard, api_key=settings.api_key, monitor=monitor, paths=paths)
     return app

@@ -7,6 +7,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -73,6 +74,7 @@ class Lane:
         self._waiting: deque[_Job] = deque()
         self._thread = ThreadPoolExecutor(1, "rpdmw-lane")
         self._runner: asyncio.Task[None] | None = None
+        self._expected, self._gathered = 0, asyncio.Event()
 
     async def submit(self, work: Work, texts: list[str]) -> list[Any]:
         """`work(texts)`. A large request takes turns with the others, a slice at a time."""
@@ -84,6 +86,8 @@ class Lane:
             for piece in batched(texts, size=BATCH_COST, size_of=lambda text: cost([text])):
                 job = _Job(work, piece, cost(piece), asyncio.Future())
                 self._waiting.append(job)
+                if len(self._waiting) >= self._expected:
+                    self._gathered.set()
                 if self._runner is None or self._runner.done():
                     self._runner = asyncio.create_task(self._run())
                 outcome = await job.outcome
@@ -128,10 +132,10 @@ class Lane:
         """Let a crowd that was just answered come back, or its quickest would run alone."""
         if answered <= max(len(self._waiting), 1):
             return
-        crowd = answered + len(self._waiting)
-        deadline = time.monotonic() + min(took * _LINGER_SHARE, _LINGER_SECONDS)
-        while len(self._waiting) < crowd and time.monotonic() < deadline:
-            await asyncio.sleep(0.001)
+        self._expected, self._gathered = answered + len(self._waiting), asyncio.Event()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(took * _LINGER_SHARE, _LINGER_SECONDS)):
+                await self._gathered.wait()
 
 
 class Lanes:

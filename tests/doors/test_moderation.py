@@ -69,8 +69,9 @@ def test_labels_only_gives_flags_and_hidden_text_but_no_score():
     defense = Defense(model, labels=["toxic", "threat"], multi_label=True)
     app = create_app(defense, Settings(api_key="k", labels_only=True))
     client = TestClient(app, headers={"X-API-Key": "k"})
-    [answer] = client.post("/predict", json={"texts": ["you idiot"]}).json()["predictions"]
-    assert answer == {"label": "toxic", "flagged": ["toxic"], "hidden": []}
+    hiding = KIND + "".join(chr(0xE0000 + ord(letter)) for letter in "you idiot")
+    [answer] = client.post("/predict", json={"texts": [hiding]}).json()["predictions"]
+    assert answer == {"label": "toxic", "flagged": ["toxic"], "hidden": ["you idiot"]}
     [result] = client.post("/v1/moderations", json={"input": "idiot"}).json()["results"]
     assert result["category_scores"] == {"toxic": 1, "threat": 0}
     [entries] = client.post("/predict", json={"inputs": KIND}).json()

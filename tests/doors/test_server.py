@@ -39,6 +39,12 @@ def test_it_answers_as_python_does(server, make_defense):
     assert repaired == {"texts": ["A great film"]}
 
 
+def test_json_that_only_the_slower_parser_reads(server):
+    lone_surrogate, utf16 = b'{"texts": ["great \\ud800"]}', '{"texts": ["great"]}'.encode("utf-16")
+    for body in (lone_surrogate, utf16):
+        assert server.call("/predict", body).json()["predictions"][0]["label"] == "positive"
+
+
 @pytest.mark.parametrize("path", ["", "/predict"])
 def test_the_hugging_face_client(server, make_defense, path):
     client = InferenceClient(server.url + path, token="unused")
