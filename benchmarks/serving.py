@@ -1,6 +1,6 @@
 """What the server costs: throughput with 32 clients, and the time it adds to one request.
 
-python -m benchmarks.serving [throughput|latency]     (latency needs wrk)
+python -m benchmarks.serving [throughput|peer|latency]     (latency needs wrk)
 """
 
 import http.client
@@ -39,24 +39,24 @@ def make_defense(model: str, method: str) -> rpdmw.Defense:
     return rpdmw.Defense(model, method=method, seed=0)
 
 
-def serve_rpdmw(listener: socket.socket, model: str, method: str, workers: int = 1) -> None:
-    serve(make_defense(model, method), listener, Settings(), workers)
+def serve_rpdmw(listener: socket.socket, model: str, method: str) -> None:
+    serve(make_defense(model, method), listener, Settings())
 
 
-def serve_fastapi(listener: socket.socket, inside: str) -> None:
-    """A plain FastAPI route around hand-built RPD on torch, or around our own `rpd`."""
-    if inside == "Defense":
-        defense = make_defense("sentiment", "rpd")
-
-        def classify(texts: Sequence[str]) -> list[str]:
-            return [prediction.label for prediction in defense.predict(texts)]
-    else:
+def serve_fastapi(listener: socket.socket, name: str) -> None:
+    """A plain FastAPI route around our own `shield` on that model, or around hand-built RPD."""
+    if name == "by hand":
         from benchmarks import engine_peers, model_peers
 
-        model = model_peers.torch_peer("bfloat16", 256, 2)  # the quickest peer of model_speed.py
+        model = model_peers.torch_peer("bfloat16", 256, 2)
 
         def classify(texts: Sequence[str]) -> list[str]:
             return [model_peers.LABELS[column] for column in engine_peers.rpd(texts, model)]
+    else:
+        defense = make_defense(name, "shield")
+
+        def classify(texts: Sequence[str]) -> list[str]:
+            return [prediction.label for prediction in defense.predict(texts)]
 
     app = fastapi.FastAPI()
 
@@ -72,30 +72,44 @@ def in_batches(defense: rpdmw.Defense, texts: list[str], size: int) -> None:
         defense.predict(texts[start : start + size])
 
 
+def print_rates(
+    title: str,
+    texts: list[str],
+    runners: dict[str, Callable[[], object]],
+    servers: dict[str, tuple[Any, ...]],
+) -> None:
+    """Each way's rate, and its share of the first one's. A server gets 32 clients."""
+    with ExitStack() as stack:
+        for name, server in servers.items():
+            port, _ = stack.enter_context(running(*server))
+            runners[name] = partial(post_all, port, texts)
+        seconds = race(runners)  # the median leaves out the round that fills any caches
+    first = next(iter(seconds.values()))
+    rates = [[name, f"{len(texts) / s:.0f}", f"{first / s:.0%}"] for name, s in seconds.items()]
+    print_table([title, "Texts a second", "Share"], rates)
+
+
 def throughput() -> None:
-    texts = [row["text"] for row in held_out_sst2()][:256]
-    rpd = make_defense("sentiment", "rpd")
-    shield = rpd.replace(method="shield")
-    with ExitStack() as servers:
+    sets = {"sentiment": held_out_sst2(), "unitary/toxic-bert": rows("moderation/tweets-test")}
+    for model, chosen in sets.items():
+        texts, defense = [row["text"] for row in chosen[:416]], make_defense(model, "shield")
+        runners: dict[str, Callable[[], object]] = {
+            "One Python call for all": partial(defense.predict, texts),
+            "Python calls of 32": partial(in_batches, defense, texts, 32),
+        }
+        servers = {
+            "`rpdmw serve`": (serve_rpdmw, model, "shield"),
+            "A plain FastAPI route around `Defense`": (serve_fastapi, model),
+        }
+        print_rates(f"`{model}`", texts, runners, servers)
 
-        def load(*server: Any) -> Callable[[], object]:
-            port, _ = servers.enter_context(running(*server))
-            return lambda: post_all(port, texts)
 
-        runners: dict[str, Callable[[], object]] = {}
-        for defense in (shield, rpd):
-            name = defense.method
-            runners |= {
-                f"`{name}`, one Python call for all": partial(defense.predict, texts),
-                f"`{name}`, Python calls of 32": partial(in_batches, defense, texts, 32),
-                f"`{name}`, `rpdmw serve`": load(serve_rpdmw, "sentiment", name),
-                f"`{name}`, `rpdmw serve --workers 2`": load(serve_rpdmw, "sentiment", name, 2),
-            }
-        runners["`rpd`, a plain FastAPI route around `Defense`"] = load(serve_fastapi, "Defense")
-        runners["RPD by hand in FastAPI"] = load(serve_fastapi, "by hand")
-        seconds = race(runners)  # the median leaves out the round that fills the peer's caches
-    rates = [[name, f"{len(texts) / time:.0f}"] for name, time in seconds.items()]
-    print_table(["Way", "Texts a second"], rates)
+def peer() -> None:
+    servers = {
+        "By hand in FastAPI": (serve_fastapi, "by hand"),
+        "`rpdmw serve`": (serve_rpdmw, "sentiment", "rpd"),
+    }
+    print_rates("`rpd`", [row["text"] for row in held_out_sst2()[:128]], {}, servers)
 
 
 def wrk_median(port: int) -> float:
@@ -146,7 +160,7 @@ def beside_a_document() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"throughput": [throughput], "latency": [latency, beside_a_document]}
+    parts = {"throughput": [throughput], "peer": [peer], "latency": [latency, beside_a_document]}
     for name in sys.argv[1:] or parts:
         for part in parts[name]:
             part()

@@ -16,9 +16,9 @@ from rpdmw.serving.batching import Lane
 
 def test_a_transformer_stops_within_one_long_text():
     model = rpdmw.Defense("sentiment", "none").model
-    checks = []
+    checks, text = [], " ".join(map(str, range(20_000)))
     with pytest.raises(Cancelled):
-        run_until(lambda: checks.append(1) or len(checks) > 3, model.probabilities, ["a " * 50_000])
+        run_until(lambda: checks.append(1) or len(checks) > 3, model.probabilities, [text])
 
 
 class Endless:
