@@ -68,6 +68,9 @@ def _check(args: Namespace) -> None:
         raise Error(f"--output must be a .json file in a folder that exists, not {args.output}.")
     options.spare_inputs(args.output, args.input, *args.compare or (), force=args.force)
     options.spare_page(args.report, args.output, force=args.force)
+    plot = args.output and args.output.with_suffix(".svg")
+    if plot and plot.exists() and not (args.output.exists() or args.force):
+        raise Error(f"{plot} is not the plot of an earlier run. Write elsewhere, or pass --force.")
 
 
 def _measure(args: Namespace) -> latency.Run:

@@ -162,6 +162,11 @@ def test_a_row_without_a_text_stays_in_place_with_no_label(run, tmp_path):
     assert run("repair", "--input=in.jsonl") == f"\n{TEXTS[0]}\n \n"
 
 
+def test_a_plot_replaces_no_picture_of_the_users(run, tmp_path):
+    (tmp_path / "logo.svg").write_text("mine")
+    assert "--force" in run("bench", "--output=logo.json", fails=True)
+
+
 def test_exact_cells_hold_the_text_as_it_came(run, tmp_path):
     run("predict", "@home is great", "--output=out.csv", "--exact-cells")
     assert '\n"@home is great",' in (tmp_path / "out.csv").read_text()
