@@ -9,16 +9,13 @@ from typing import Any
 
 import rpdmw
 from benchmarks.common import SST2_TUNING_ROWS, held_out_sst2, print_table, rows
+from benchmarks.scoring import columns
 from rpdmw.evaluation.labels import answer_of, class_of, is_guarded, match_labels
 from rpdmw.evaluation.metrics import wilson_interval
 
 OUTPUT = Path(__file__).resolve().parents[1] / "build" / "audits"
 Rows = list[dict[str, Any]]
 Case = tuple[Any, dict[str, Any], Rows, Rows]  # a model, options, rows to audit and new rows
-
-
-def columns(some: Rows) -> tuple[list[str], list[str]]:
-    return [row["text"] for row in some], [row["label"] for row in some]
 
 
 def toxic_bert() -> Case:

@@ -1,5 +1,6 @@
 """Every entry of rpdmw/_fast, and the readers of our model files, driven by atheris."""
 
+import base64
 import contextlib
 import pickle
 import re
@@ -35,6 +36,7 @@ from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
 from rpdmw.models.onnx_folder import FIRST_INT8, WEIGHTS
+from rpdmw.perturb.hidden import hidden_texts
 from rpdmw.perturb.readings import CHANNEL
 
 Data = atheris.FuzzedDataProvider
@@ -109,6 +111,12 @@ def splitting(data: Data) -> None:
     whole = text(data)
     assert "".join(sentences.split_sentences(whole)) == whole
     assert all(sentence in whole for sentence in sentences.trimmed_sentences([whole])[0])
+
+
+def uncovering(data: Data) -> None:
+    own = text(data)
+    encoded = base64.b64encode(own.encode(errors="replace") + data.ConsumeBytes(20)).decode()
+    assert hidden_texts([own, encoded, own + encoded, "Plain words."])[-1] == []
 
 
 def finding(data: Data) -> None:
@@ -262,7 +270,7 @@ def unpacking(data: Data) -> None:
 
 TARGETS = (
     packing, splitting, finding, editing, tables, spelling, reading, encoding, convolving,
-    transforming, repairing, opening, unpacking,
+    transforming, repairing, opening, unpacking, uncovering,
 )  # fmt: skip
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import rpdmw
+from rpdmw._fast.text import Texts
 from rpdmw.cli import main
 from rpdmw.defense.config import read_config
 from rpdmw.defense.config_writer import write_config
-from rpdmw.evaluation.audit import operating
+from rpdmw.evaluation.audit import budget, operating
 
 THINGS = "plan idea story film song meal room phone paper house".split()  # noqa: SIM905
 OPENINGS = ("What a", "That was a", "It is a", "Such a")
@@ -156,26 +157,21 @@ def test_tied_scores_stay_below_the_threshold(score):
     assert np.float32(score) < np.float32(operating.threshold_for([score] * 50, 0.1)) <= 1
 
 
-def test_a_transformers_work_is_bounded_and_repeats():
-    class Windowed:
-        labels, max_tokens, read = ("Kind", "Rude"), 512, 0
+def test_a_transformers_work_is_bounded_and_repeats(monkeypatch):
+    model = rpdmw.load_model(Path(__file__).parents[1] / "models/data/format-1", precision="fp32")
+    read, probabilities = [], type(model).probabilities
 
-        def probabilities(self, texts, whole=True):
-            self.read += sum(map(len, texts))
-            return np.array(rude(texts), np.float32).reshape(-1, 2)
+    def counted(self, texts, whole=True):
+        read.extend(self.windower.windows(Texts(texts), whole)[0])
+        return probabilities(self, texts, whole=whole)
 
-        def vocabulary(self):
-            return ()
-
-    long_texts = [f"{text} {n} " * 8 for n in range(5) for text in TEXTS]
-    summary = rpdmw.audit(Windowed(), long_texts, **QUICK).summary()
-    assert summary["disguised_rows"] >= 15  # each row gets fewer families, and they take turns
-    assert len(summary["methods"]["none"]["disguises"]) >= 15
-
-    models, texts = [Windowed(), Windowed()], [f"{t} {n}" for n in range(50) for t in TEXTS]
-    first, second = (rpdmw.audit(model, texts, **QUICK).summary() for model in models)
+    monkeypatch.setattr(type(model), "probabilities", counted)
+    texts = [f"{text} {n} " * 4 for n in range(50) for text in TEXTS]
+    first, second = (rpdmw.audit(model, texts, **QUICK).summary() for _ in range(2))
     assert first["clean_rows"] == second["clean_rows"] < 1000
-    assert models[0].read == models[1].read < 4 * 270_000 * QUICK["budget"]
+    assert 0.8 < sum(map(len, read)) / 2 / (budget.FLOAT_TOKENS * QUICK["budget"]) < 1.3
+    assert first["disguised_rows"] >= 15  # each row gets fewer families, and they take turns
+    assert len(first["methods"]["none"]["disguises"]) >= 15
 
 
 def test_every_setting_survives_being_written(tmp_path, monkeypatch):

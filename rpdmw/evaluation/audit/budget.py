@@ -1,54 +1,59 @@
 """How many rows each part of an audit gets."""
 
-import copy
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
-from rpdmw.defense import Defense, Prediction
+from rpdmw._fast.text import Texts
+from rpdmw.defense import Defense
+from rpdmw.models.adapters import Wrapper
+from rpdmw.models.classifier import Classifier, Probabilities, windower_of
 
 Item = TypeVar("Item")
 Progress = Callable[[str, float], object]  # the part in hand, and the share of the whole done
 
 # What BERT-base reads in about 100 s on 2 cores. Work is counted, not timed, so that runs repeat.
-INT8_TOKENS, FLOAT_TOKENS = 800_000, 270_000
+INT8_TOKENS, FLOAT_TOKENS = 1_200_000, 270_000
 MOST_ROWS_AT_ONCE = 512
 
 
-def tokens_in(text: str) -> int:
-    return len(text.encode(errors="replace")) // 4 + 4
+@dataclass(frozen=True)
+class _Metered(Wrapper):
+    model: Classifier
+    labels: tuple[str, ...]
+    budget: "Budget"
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        self.budget.spent += self.budget.tokens_in(texts, whole)
+        return self.model.probabilities(texts, whole=whole)
+
+    def vocabulary(self) -> Collection[str]:
+        return self.model.vocabulary()
 
 
 class Budget:
     """Limits a transformer's work, and any model's time."""
 
     def __init__(
-        self, defense: Defense, scale: float, seconds: float, progress: Progress | None
+        self, model: Classifier, scale: float, seconds: float, progress: Progress | None
     ) -> None:
-        self.window = getattr(defense.model, "max_tokens", None)
-        is_int8 = getattr(defense.model, "precision", None) == "int8"
-        self.tokens = (
-            scale * (INT8_TOKENS if is_int8 else FLOAT_TOKENS) if self.window else math.inf
-        )
+        self.windower = windower_of(model)
+        tokens = INT8_TOKENS if getattr(model, "precision", None) == "int8" else FLOAT_TOKENS
+        self.tokens = scale * tokens if self.windower else math.inf
         self.seconds, self.progress = seconds, progress or (lambda part, done: None)
         self.spent, self.share, self.ran_out_of_time = 0, 0.0, False
         self.started = time.monotonic()
 
     def metered(self, defense: Defense) -> Defense:
-        """A copy whose work is counted here, also when an attack asks for it."""
-        longest = self.window if self.window and defense.method == "none" else math.inf
+        """The same defence, with its work counted here."""
+        if not self.windower:
+            return defense
+        return defense.replace(model=_Metered(defense.model, defense.labels, self), device="auto")
 
-        def predict(texts: Iterable[str]) -> list[Prediction]:
-            batch = list(texts)
-            predictions = defense.predict(batch)
-            for text, prediction in zip(batch, predictions, strict=True):
-                self.spent += prediction.calls * int(min(tokens_in(text), longest))
-            return predictions
-
-        metered = copy.copy(defense)
-        vars(metered)["predict"] = predict
-        return metered
+    def tokens_in(self, texts: Sequence[str], whole: bool = True) -> int:
+        return sum(map(len, self.windower.windows(Texts(texts), whole)[0])) if self.windower else 0
 
     def batches(self, part: str, items: Sequence[Item], until: float) -> Iterator[Sequence[Item]]:
         """Growing batches of `items`, one at least, until that share of the budget is spent."""

@@ -27,7 +27,12 @@ class AuditReport:
     """
 
     def __init__(
-        self, findings: Findings, targets: advice.Targets, tuning: list[Row], about: dict[str, Any]
+        self,
+        bare: Defense,
+        findings: Findings,
+        targets: advice.Targets,
+        tuning: list[Row],
+        about: dict[str, Any],
     ) -> None:
         self._findings, self._targets, self._tuning, self._about = findings, targets, tuning, about
         self.methods = {name: findings.figures(trial) for name, trial in findings.trials.items()}
@@ -44,7 +49,9 @@ class AuditReport:
                 }
                 figures["classes"][label] |= own
         self.notes = list(self._notes())
-        self.defense: Defense = findings.trials[self.recommended].defense.replace(seed=None)
+        best = vars(findings.trials[self.recommended].defense.settings)
+        chosen = {name: best[name] for name in ("method", "threshold", "min_score")}
+        self.defense = bare.replace(**chosen, seed=None)
 
     def summary(self) -> dict[str, Any]:
         """All figures, and no text. Each interval is at 95%."""

@@ -16,7 +16,7 @@ from rpdmw.evaluation.attack import attack
 from rpdmw.evaluation.attack.run import DEFAULT_KINDS
 from rpdmw.evaluation.audit import operating
 from rpdmw.evaluation.audit.advice import Targets
-from rpdmw.evaluation.audit.budget import Budget, Progress, tokens_in
+from rpdmw.evaluation.audit.budget import Budget, Progress
 from rpdmw.evaluation.audit.findings import Disguise, Findings, Row, Trial
 from rpdmw.evaluation.audit.report import AuditReport
 from rpdmw.evaluation.labels import answer_of, is_guarded, match_labels
@@ -76,16 +76,15 @@ def audit(
     seconds = _checked_size("max_seconds", 160 * scale if max_seconds is None else max_seconds)
     batch, bare = checked_texts(texts), _bare(model, settings)
     rows = _rows(bare, batch, labels, row_numbers, math.ceil(CLEAN_ROWS * scale))
-    defenses = [bare, *(bare.replace(method=method) for method in listed(methods))]
+    meter = Budget(bare.model, scale, seconds, progress)
+    metered = meter.metered(bare)
+    defenses = [metered, *(metered.replace(method=method) for method in listed(methods))]
     findings = Findings({defense.method: Trial(defense) for defense in defenses})
     _check_targets(findings, targets, labels is not None)
     # A wrong kind of attack should not be found out last.
     attack(bare, ["a"], [answer_of(bare.decision, bare.predict("a")[0])], kinds, queries=1)
-    for trial in findings.trials.values():  # word tables load on first use
-        trial.defense.predict(["A frst text."])
 
-    meter = Budget(bare, scale, seconds, progress)
-    cut = [row for row in rows if meter.window and len(row.text) > LONGEST_FOR_TRANSFORMERS]
+    cut = [row for row in rows if meter.windower and len(row.text) > LONGEST_FOR_TRANSFORMERS]
     for row in cut:
         row.text = row.text[:LONGEST_FOR_TRANSFORMERS]
     tuning: list[Row] = []
@@ -103,7 +102,7 @@ def audit(
         "queries": queries,
         "ran_out_of_time": meter.ran_out_of_time,
     }
-    return AuditReport(findings, targets, tuning, about)
+    return AuditReport(bare, findings, targets, tuning, about)
 
 
 def _checked_target(name: str, value: float | None) -> float | None:
@@ -185,14 +184,13 @@ def _tune(findings: Findings, rows: list[Row], targets: Targets, meter: Budget) 
     passes = (2 * len(findings.trials) - 1) * (bool(rate) + bool(accuracy))
     bare, *others = findings.trials.values()
     parts = meter.batches("choosing settings", rows, TUNED / passes)
-    predict = meter.metered(bare.defense).predict
-    predictions = [found for part in parts for found in predict(row.text for row in part)]
+    predictions = [p for part in parts for p in bare.defense.predict(row.text for row in part)]
     rows = rows[: len(predictions)]
     texts = [row.text for row in rows]
     for trial in (bare, *others):
         if trial is not bare:  # where a method looks twice depends on the threshold, so start near
             trial.defense = trial.defense.replace(threshold=bare.defense.settings.threshold)
-            predictions = meter.metered(trial.defense).predict(texts)
+            predictions = trial.defense.predict(texts)
         if rate:
             scores = [
                 max(map(prediction.scores.__getitem__, decision.guard))
@@ -203,7 +201,7 @@ def _tune(findings: Findings, rows: list[Row], targets: Targets, meter: Budget) 
                 raise Error("No harmless row fits in the budget. Raise it.")
             trial.defense = trial.defense.replace(threshold=operating.threshold_for(scores, rate))
         if accuracy:
-            predictions = meter.metered(trial.defense).predict(texts) if rate else predictions
+            predictions = trial.defense.predict(texts) if rate else predictions
             right = [p.label == row.label for row, p in zip(rows, predictions, strict=True)]
             least = operating.min_score_for([p.score for p in predictions], right, accuracy)
             trial.defense = trial.defense.replace(min_score=least)
@@ -211,12 +209,11 @@ def _tune(findings: Findings, rows: list[Row], targets: Targets, meter: Budget) 
 
 
 def _time(findings: Findings, rows: list[Row], meter: Budget) -> None:
-    defenses = [meter.metered(trial.defense) for trial in findings.trials.values()]
     for part in meter.batches("timing", rows, TIMED):
         for row in part:
-            for trial, defense in zip(findings.trials.values(), defenses, strict=True):
+            for trial in findings.trials.values():
                 started = time.perf_counter()
-                defense.predict([row.text])
+                trial.defense.predict([row.text])
                 trial.seconds.append(time.perf_counter() - started)
 
 
@@ -224,7 +221,7 @@ def _classify(findings: Findings, rows: list[Row], meter: Budget, labelled: bool
     for part in meter.batches("clean text", rows, CLEAN):
         findings.rows += part
         for trial in findings.trials.values():
-            trial.clean += meter.metered(trial.defense).predict(row.text for row in part)
+            trial.clean += trial.defense.predict(row.text for row in part)
     if not labelled:
         for row, answer in zip(findings.rows, findings.trials["none"].answers(), strict=True):
             row.label = answer
@@ -235,18 +232,18 @@ def _classify(findings: Findings, rows: list[Row], meter: Budget, labelled: bool
     ]
 
 
-def _answering(findings: Findings, meter: Budget) -> list[tuple[Trial, Defense]]:
+def _answering(findings: Findings) -> list[tuple[Trial, Defense]]:
     """Each method without abstention, which would pass for a defence."""
     return [
-        (trial, meter.metered(trial.defense.replace(min_score=None, abstain_below=None)))
+        (trial, trial.defense.replace(min_score=None, abstain_below=None))
         for trial in findings.trials.values()
     ]
 
 
 def _disguise(findings: Findings, rows: Sequence[Row], meter: Budget) -> None:
     families = [*FAMILIES, HIDDEN] if findings.decision.guard else list(FAMILIES)
-    defenses = _answering(findings, meter)
-    fitting = _fitting(rows, len(defenses), (DISGUISED - TIMED) * meter.tokens / DISGUISE_GROWTH)
+    defenses = _answering(findings)
+    fitting = _fitting(meter, rows, len(defenses), (DISGUISED - TIMED) / DISGUISE_GROWTH)
     each, turns = int(min(max(fitting, 1), len(families))), cycle(families)
     for part in meter.batches("disguises", rows, DISGUISED):
         made = [_disguised(row, family) for row in part for family in islice(turns, each)]
@@ -262,16 +259,16 @@ def _disguised(row: Row, family: str) -> Disguise:
     return Disguise(row, family, text)
 
 
-def _fitting(rows: Sequence[Row], methods: int, tokens: float) -> float:
+def _fitting(meter: Budget, rows: Sequence[Row], methods: int, share: float) -> float:
     """How many versions of each row fit, so that long texts get fewer rather than few texts all."""
-    passes = 2 * methods - 1
-    return tokens / max(passes * sum(tokens_in(row.text) for row in rows[:WANTED_ROWS]), 1)
+    tokens = meter.tokens_in([row.text for row in rows[:WANTED_ROWS]])
+    return share * meter.tokens / max((2 * methods - 1) * tokens, 1)
 
 
 def _attack(findings: Findings, rows: Sequence[Row], kinds: Any, meter: Budget) -> int:
     """Returns the queries that each text got."""
-    defenses = _answering(findings, meter)
-    fitting = _fitting(rows, len(defenses), (1 - DISGUISED) * meter.tokens)
+    defenses = _answering(findings)
+    fitting = _fitting(meter, rows, len(defenses), 1 - DISGUISED)
     queries = int(min(max(fitting, LEAST_QUERIES), MOST_QUERIES))
     for part in meter.batches("live attack", rows, 1.0):
         texts, labels = [row.text for row in part], [row.label for row in part]
