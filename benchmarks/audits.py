@@ -4,6 +4,7 @@ python -m benchmarks.audits [toxic-bert] [spam] [pathology] [sentiment]
 """
 
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,9 @@ def check(name: str, case: Case) -> tuple[list[str], list[list[str]]]:
     """A row for the table of targets, and one for each method."""
     model, options, audited, new = case
     # No time limit, so that a busy machine uses the same rows.
+    started = time.perf_counter()
     report = rpdmw.audit(model, *columns(audited), max_seconds=1e6, **options)
-    print(report, file=sys.stderr)
+    print(f"{report}\n{name}: {time.perf_counter() - started:.0f} s\n", file=sys.stderr)
     report.write_page(OUTPUT / f"{name}.html")
     report.write_config(OUTPUT / f"{name}.toml")
     defense = rpdmw.load_defense(OUTPUT / f"{name}.toml", seed=1)

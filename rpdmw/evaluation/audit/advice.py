@@ -87,12 +87,12 @@ def _harms(findings: Findings, trial: Trial, targets: Targets, labelled: bool) -
         changes = {name: change for name, change in changes.items() if findings.is_target(name)}
     for name, change in sorted(changes.items(), key=lambda item: -item[1].loss):
         if change.loss > allowed and change.is_more_than_noise:
-            cost = f"loses {_points(change.loss)} of the recall of {texts_of(findings, name)}"
-            yield (
-                cost
-                if labelled
-                else f"changes {change.loss:.1%} of the answers for {texts_of(findings, name)}"
-            )
+            if not labelled:
+                yield f"changes {change.loss:.1%} of the answers for {texts_of(findings, name)}"
+            elif findings.decision.multi_label and name != FLAGGED:
+                yield f"adds {_points(change.loss)} of false alarms"
+            else:
+                yield f"loses {_points(change.loss)} of the recall of {texts_of(findings, name)}"
     answered = Change.of(bare.answered(), trial.answered())
     if answered.loss > COVERAGE_TOLERANCE * allowed and answered.is_more_than_noise:
         yield f"loses {_points(answered.loss)} of coverage"

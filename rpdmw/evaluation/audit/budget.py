@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Progress = Callable[[str, float], object]  # the part in hand, and the share of the whole done
 
 # What BERT-base reads in about 100 s on 2 cores. Work is counted, not timed, so that runs repeat.
-INT8_TOKENS, FLOAT_TOKENS = 1_200_000, 270_000
+INT8_TOKENS, FLOAT_TOKENS = 1_000_000, 270_000
 MOST_ROWS_AT_ONCE = 512
 
 
