@@ -11,6 +11,7 @@ from rpdmw.cli import options
 from rpdmw.tables.formulas import unguard
 from rpdmw.training import train
 from rpdmw.training.corpus import digest
+from rpdmw.training.run import is_multi_label
 from rpdmw.training.settings import NAMES, Settings
 
 
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="also train on these sets, made from the input by `rpdmw generate`",
     )
+    options.add(parser, "multi-label", help="a row has any number of labels, as a list or a,b")
     options.add(parser, "device", *options.READING, *options.LABELS, "force", "json")
     add_settings(parser, NAMES)
 
@@ -83,8 +85,9 @@ def _variants(paths: list[str], sources: _Sources) -> list[dict[str, Any]]:
 
 
 def run(args: Namespace) -> None:
+    multi_label = bool(args.multi_label) or is_multi_label(args.model)
     with tables.open_table(args.input, **options.reading(args)) as table:
-        rows, texts, labels = zip(*table.examples(args.label_column), strict=True)
+        rows, texts, labels = zip(*table.examples(args.label_column, multi_label), strict=True)
     sources = _Sources(rows, texts)
     trained = train(
         texts,
@@ -92,6 +95,7 @@ def run(args: Namespace) -> None:
         args.output,
         model=args.model,
         plain=args.plain,
+        multi_label=multi_label,
         adversarial=_variants(args.adversarial, sources),
         sources=list(map(sources.digest, rows)),
         label_map=args.label_map,

@@ -14,6 +14,7 @@ from rpdmw.evaluation.history import write_history
 from rpdmw.models.cnn import Cnn
 from rpdmw.models.folder import writing
 from rpdmw.training import linear
+from rpdmw.training.aims import Scores, from_labels
 from rpdmw.training.corpus import Example, class_sizes
 from rpdmw.training.counts import MIN_TEXTS, common_words, label_counts
 from rpdmw.training.examples.mixed import MixedKinds
@@ -34,7 +35,7 @@ LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as th
 
 
 class CnnLearner:
-    pads = False
+    pads = multi_label = False
     learning_rate = 3e-3
     weight_decay = 0.3
     label_smoothing = 0.1
@@ -42,10 +43,14 @@ class CnnLearner:
     def __init__(
         self, labels: Sequence[str], words: Sequence[str], settings: Settings, device: torch.device
     ) -> None:
-        self.labels, self.words, self.device = tuple(labels), Vocabulary(words), device
+        self.labels, self.words, self.device = tuple(labels), Vocabulary([*words, *SHAPES]), device
         self.max_tokens = settings.max_tokens
         self.network = Network(
-            len(words), len(labels), settings.embedding, settings.filters, dropout=settings.dropout
+            len(self.words.words),
+            len(labels),
+            settings.embedding,
+            settings.filters,
+            dropout=settings.dropout,
         )
         self.module: torch.nn.Module = self.network.to(device)
         self._adversary: MixedKinds | None = None
@@ -65,7 +70,7 @@ class CnnLearner:
             raise Error(
                 f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
             )
-        learner = cls(labels, [*words, *SHAPES], settings, device)
+        learner = cls(labels, words, settings, device)
         learner._lean(examples)
         learner._fit_linear(examples)
         return learner
@@ -92,6 +97,9 @@ class CnnLearner:
 
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)
+
+    def aims(self, examples: Sequence[Example]) -> Scores:
+        return from_labels(examples, self.labels, False)
 
     def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
         pulls, distractors = self._draw_distractors() if variants else ([], [])

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpdmw.errors import Error
-from rpdmw.evaluation.labels import match_labels
+from rpdmw.evaluation.labels import NOT_FLAGGED, match_labels
 from rpdmw.limits import checked_texts
 from rpdmw.tables import label_name
 
@@ -30,7 +31,10 @@ def digest(text: str) -> str:
 
 
 def checked_examples(
-    texts: Iterable[str], labels: Iterable[object], sources: Iterable[str | None] | None = None
+    texts: Iterable[str],
+    labels: Iterable[object],
+    sources: Iterable[str | None] | None = None,
+    multi_label: bool = False,
 ) -> list[Example]:
     """Labels that differ only in case get the spelling seen first."""
     batch, given = checked_texts(texts), list(labels)
@@ -40,12 +44,25 @@ def checked_examples(
     spellings: dict[str, str] = {}
     examples = []
     for position, (text, label, source) in enumerate(zip(batch, given, origins, strict=True)):
-        name = label_name(label)
+        name = _joined(label) if multi_label else label_name(label)
         if not name or (not isinstance(label, str) and name in ("None", "nan", "<NA>")):
             raise Error(f"The label at position {position} is missing.")
         name = spellings.setdefault(name.casefold(), name)
         examples.append(Example(text, name, str(source or digest(text))))
     return examples
+
+
+def is_several(label: object) -> bool:
+    return isinstance(label, list | tuple | set | frozenset | np.ndarray)
+
+
+def _joined(label: Any) -> str:
+    """Several labels, or none, as `label_matcher` writes them."""
+    parts = list(label) if is_several(label) else re.split("[,;|]", label_name(label))
+    if len(parts) > 1 and {label_name(part) for part in parts} <= {"0", "1"} and is_several(label):
+        raise Error(f"Expected the names of a row's labels, not {parts}.")
+    names = sorted(filter(None, map(label_name, parts)), key=str.casefold)
+    return "|".join(names) or NOT_FLAGGED
 
 
 def label_set(examples: Iterable[Example]) -> tuple[str, ...]:
@@ -62,10 +79,13 @@ def class_sizes(examples: Iterable[Example], labels: Sequence[str]) -> NDArray[n
 
 
 def relabelled(
-    examples: Sequence[Example], labels: Sequence[str], renames: Mapping[str, str] | None = None
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    renames: Mapping[str, str] | None = None,
+    multi_label: bool = False,
 ) -> list[Example]:
     """The examples with their labels spelled as a model's `labels` are."""
-    names = match_labels((example.label for example in examples), labels, renames)
+    names = match_labels((example.label for example in examples), labels, renames, multi_label)
     return [
         Example(example.text, name, example.source, example.variants)
         for example, name in zip(examples, names, strict=True)
@@ -82,7 +102,7 @@ def attach_variants(examples: Sequence[Example], rows: Iterable[Mapping[str, Any
                 f"Adversarial row {number} was not made from a training row, so it could leak a "
                 "test set. Make the file with `rpdmw generate` from the same input."
             )
-        if label_name(row.get("label", source.label)).casefold() != source.label.casefold():
+        if _joined(row.get("label", source.label)).casefold() != _joined(source.label).casefold():
             raise Error(
                 f"Adversarial row {number} has the label {row['label']!r}, but its source has "
                 f"{source.label!r}. A variant must keep its source's label."

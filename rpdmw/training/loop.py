@@ -17,9 +17,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from rpdmw.errors import Error
+from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED
 from rpdmw.evaluation.metrics import measure
 from rpdmw.models.classifier import Classifier
 from rpdmw.training import calibration
+from rpdmw.training.aims import Scores, as_choices
 from rpdmw.training.checkpoint import Checkpoint
 from rpdmw.training.corpus import Example
 from rpdmw.training.settings import Settings
@@ -39,6 +41,7 @@ class Learner(Protocol):
     """A model in training."""
 
     labels: tuple[str, ...]
+    multi_label: bool
     module: torch.nn.Module
     device: torch.device
     pads: bool  # whether batches of similar lengths save work
@@ -48,6 +51,9 @@ class Learner(Protocol):
 
     def epochs(self, steps_an_epoch: int) -> int:
         """How long to train unless the settings say."""
+
+    def aims(self, examples: Sequence[Example]) -> Scores:
+        """The scores to learn. It is called once, before any step."""
 
     def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
         """A row for each text, then for each variant. Harder views of all those rows may follow."""
@@ -97,14 +103,19 @@ class Trainer:
         self.epochs = settings.epochs or learner.epochs(self.steps)
         trained = [weight for weight in learner.module.parameters() if weight.requires_grad]
         self.optimizer = torch.optim.AdamW(trained, weight_decay=learner.weight_decay, fused=True)
-        sizes = Counter(example.label for example in self.training)
-        weights = np.array([sizes[name] or 1 for name in learner.labels], np.float32)
-        weights **= -settings.class_weighting
-        mean = weights[self.targets(self.training)].mean()
-        self.class_weights = torch.from_numpy(weights / mean).to(learner.device)
+        aims = learner.aims([*self.training, *self.validation])
+        self.aims = torch.from_numpy(aims[: len(self.training)]).to(learner.device)
+        self.held_aims = aims[len(self.training) :]
+        sizes = Counter(classes := list(map(self.class_of, self.training)))
+        weights = (
+            np.array([sizes[name] for name in classes], np.float32) ** -settings.class_weighting
+        )
+        self.row_weights = torch.from_numpy(weights / weights.mean()).to(learner.device)
 
-    def targets(self, examples: Sequence[Example]) -> list[int]:
-        return [self.learner.labels.index(example.label) for example in examples]
+    def class_of(self, example: Example) -> str:
+        """Multi-label rows are weighed and scored by whether they have a label at all."""
+        is_flagged = self.learner.multi_label and example.label != NOT_FLAGGED
+        return FLAGGED if is_flagged else example.label
 
     def fit(self) -> list[Epoch]:
         module, best = self.learner.module, {}
@@ -136,7 +147,9 @@ class Trainer:
         if not self.validation:
             return 1.0
         scores = self.learner.classifier().probabilities([e.text for e in self.validation])
-        return calibration.sharpness(scores, self.targets(self.validation))
+        several = self.learner.multi_label
+        targets = as_choices(self.held_aims, several).argmax(1)
+        return calibration.sharpness(as_choices(scores, several), targets)
 
     def run_epoch(self, number: int) -> Epoch:
         """Every draw comes from the seed and `number`, so a resumed run ends with equal weights."""
@@ -150,7 +163,7 @@ class Trainer:
             self.optimizer.param_groups[0]["lr"] = rate
             losses.append(0.0)
             for part in self.parts(rows):
-                loss = self.loss([self.training[row] for row in part], [views[row] for row in part])
+                loss = self.loss(part, [views[row] for row in part])
                 share = loss * (len(part) / len(rows))
                 share.backward()
                 losses[-1] += share.item()
@@ -192,53 +205,61 @@ class Trainer:
         size = max(PART_CHARACTERS // (longest + 1), 4) if self.learner.pads else len(rows)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def loss(self, examples: Sequence[Example], views: Sequence[Sequence[str]]) -> Tensor:
+    def loss(self, rows: list[int], views: Sequence[Sequence[str]]) -> Tensor:
         """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""
-        sources = [row for row, variants in enumerate(views) for _ in variants]
-        texts, variants = [example.text for example in examples], [t for v in views for t in v]
-        targets = torch.tensor(self.targets(examples), device=self.learner.device)
-        targets = torch.cat([targets, targets[sources]])
-        with mixed_precision(self.learner.device):
-            logits = self.learner.logits(texts, variants, targets).float()
-        logs = logits[: len(targets)].log_softmax(1)
-        targets = targets.repeat(len(logits) // len(targets))
+        learner, texts = self.learner, [self.training[row].text for row in rows]
+        sources = [at for at, variants in enumerate(views) for _ in variants]
+        owners = rows + [rows[at] for at in sources]
+        aims, variants = self.aims[owners], [text for view in views for text in view]
+        with mixed_precision(learner.device):
+            logits = learner.logits(texts, variants, aims.argmax(1)).float()
+        if learner.multi_label:  # each label is a choice between no and yes
+            logits = torch.stack([torch.zeros_like(logits), logits], 1)
+            aims = torch.stack([1 - aims, aims], 1)
+        repeats = len(logits) // len(owners)
         each = functional.cross_entropy(
-            logits, targets, reduction="none", label_smoothing=self.learner.label_smoothing
+            logits,
+            torch.cat([aims] * repeats),
+            reduction="none",
+            label_smoothing=learner.label_smoothing,
         )
-        loss = (each * self.class_weights[targets]).mean()
+        loss = (each.view(len(each), -1).sum(1) * self.row_weights[owners * repeats]).mean()
         if not sources:
             return loss
-        clean, varied = logs[sources], logs[len(examples) :]
-        divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum(1).mean() / 2
+        logs = logits[: len(owners)].log_softmax(1)
+        clean, varied = logs[sources], logs[len(rows) :]
+        divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum() / len(sources) / 2
         return loss + self.settings.consistency * divergence
 
-    def held_out(self) -> dict[str, list[tuple[str, str]]]:
-        """The validation texts and their variants, each with its label."""
+    def held_out(self) -> dict[str, list[tuple[str, int]]]:
+        """The validation texts and their variants, each with the number of its row."""
         if not self.validation:
             return {}
         # The same draws at every epoch, so that epochs differ only by the model.
         views = self.views(self.validation, random.Random(self.settings.seed))
         return {
-            "validation": [(e.text, e.label) for e in self.validation],
-            "adversarial": [
-                (text, e.label) for e, v in zip(self.validation, views, strict=True) for text in v
-            ],
+            "validation": [(e.text, row) for row, e in enumerate(self.validation)],
+            "adversarial": [(text, row) for row, view in enumerate(views) for text in view],
         }
 
     def validate(self) -> Epoch:
         if not self.validation:
             return {}
-        model, labels, scores = self.learner.classifier(), self.learner.labels, {}
+        model, several, epoch = self.learner.classifier(), self.learner.multi_label, {}
+        labels = (NOT_FLAGGED, FLAGGED) if several else self.learner.labels
         for name, pairs in self.held_out().items():
             if pairs:
-                texts, truth = zip(*pairs, strict=True)
-                rows = model.probabilities(texts)
-                metrics = measure(truth, [labels[best] for best in rows.argmax(1)], labels)
-                right = rows[range(len(rows)), [labels.index(label) for label in truth]]
-                scores[f"{name}_loss"] = float(-np.log(right.clip(1e-9)).mean())
-                scores[f"{name}_micro_f1"] = metrics.micro_f1
-                scores[f"{name}_macro_f1"] = metrics.macro_f1
-        return scores
+                texts, rows = map(list, zip(*pairs, strict=True))
+                scores = model.probabilities(texts)
+                best = (scores.max(1) >= 0.5).astype(int) if several else scores.argmax(1)
+                truth = [self.class_of(self.validation[row]) for row in rows]
+                metrics = measure(truth, [labels[at] for at in best], labels)
+                logs = np.log(as_choices(scores, several).clip(1e-9))
+                loss = -(as_choices(self.held_aims[rows], several) * logs).sum() / len(rows)
+                epoch[f"{name}_loss"] = float(loss)
+                epoch[f"{name}_micro_f1"] = metrics.micro_f1
+                epoch[f"{name}_macro_f1"] = metrics.macro_f1
+        return epoch
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:

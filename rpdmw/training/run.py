@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from rpdmw._fast.threads import usable_cores
 from rpdmw.errors import Error, import_extra, unknown
-from rpdmw.models.folder import check_output
+from rpdmw.models.cache import locate
+from rpdmw.models.export.checkpoint import download, read_config
+from rpdmw.models.folder import check_output, is_model_folder
+from rpdmw.models.huggingface import has_independent_labels
 from rpdmw.tables import label_key
 from rpdmw.training import corpus
 from rpdmw.training.counts import common_phrases
@@ -36,6 +39,7 @@ def train(
     *,
     model: str | Path | None = None,
     plain: bool = False,
+    multi_label: bool = False,
     adversarial: Iterable[Mapping[str, Any]] = (),
     sources: Iterable[str | None] | None = None,
     label_map: Mapping[str, str] | None = None,
@@ -48,13 +52,18 @@ def train(
 
     Each epoch makes fresh adversarial examples unless `plain` is set, and `adversarial` adds rows
     from `generate`. Texts that share one of `sources` stay on one side of the validation split.
+    A transformer also takes a list of labels for each text, which implies `multi_label`.
     `settings` are the fields of `Settings`. The same call resumes a run that was cut short.
     """
     for name in settings.keys() - NAMES:
         raise unknown("setting", name, NAMES)
     chosen, output = Settings(**settings), Path(output)
     check_output(output, force)
-    examples = corpus.checked_examples(texts, labels, sources)
+    given = list(labels)
+    multi_label = multi_label or any(map(corpus.is_several, given)) or is_multi_label(model)
+    if model is None and (multi_label or chosen.distil or chosen.disguises):
+        raise Error("Multi-label rows, distil and disguises need a transformer. Name one as model.")
+    examples = corpus.checked_examples(texts, given, sources, multi_label)
     corpus.attach_variants(examples, adversarial)
     names = corpus.label_set(examples)
     training, validation = corpus.split(examples, chosen.validation, chosen.seed)
@@ -66,13 +75,15 @@ def train(
     changed = sorted(asdict(chosen).items() - asdict(Settings()).items())
     rows = [(e.text, e.label, e.source, e.variants) for e in examples]
     run = [rows, changed, model, plain, label_map]
-    target = output.resolve()
+    target, chosen = output.resolve(), chosen.completed(plain)
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     with own_randomness(place := _device(device)):
         torch.manual_seed(chosen.seed)
-        learner = _learner(model, training, names, label_map, chosen.completed(plain), place)
-        training = corpus.relabelled(training, learner.labels, label_map)
-        validation = corpus.relabelled(validation, learner.labels, label_map)
+        learner = _learner(model, training, names, label_map, multi_label, chosen, place)
+        training, validation = (
+            corpus.relabelled(part, learner.labels, label_map, multi_label)
+            for part in (training, validation)
+        )
         checkpoint = Checkpoint(
             target.with_name(f"{target.name}.checkpoint"),
             corpus.digest(json.dumps(run, default=str)),
@@ -84,6 +95,18 @@ def train(
     learner.save(output, history, force)
     checkpoint.path.unlink()
     return Trained(output, learner.labels, best_epoch(history), history)
+
+
+def is_multi_label(model: str | Path | None) -> bool:
+    return model is not None and has_independent_labels(read_config(trainable_folder(model)))
+
+
+def trainable_folder(model: str | Path) -> Path:
+    source = locate(model)
+    origin = source if isinstance(source, Path) else download(source)
+    if is_model_folder(origin):
+        raise Error(f"{model} is exported, and cannot be trained. Name a Hugging Face model.")
+    return origin
 
 
 def _device(name: str) -> "torch.device":
@@ -102,15 +125,17 @@ def _learner(
     training: list[corpus.Example],
     labels: tuple[str, ...],
     label_map: Mapping[str, str] | None,
+    multi_label: bool,
     settings: Settings,
     device: "torch.device",
 ) -> "Learner":
     renames = {label_key(old): new for old, new in (label_map or {}).items()}
-    renamed = sorted({renames.get(label_key(label), label) for label in labels})
+    names = [name for label in labels for name in (label.split("|") if multi_label else [label])]
+    renamed = sorted({renames.get(label_key(name), name) for name in names})
     if model is not None:
         from rpdmw.training.transformer import TransformerLearner
 
-        return TransformerLearner(model, renamed, settings, device)
+        return TransformerLearner(trainable_folder(model), renamed, multi_label, settings, device)
     from rpdmw.training.cnn import CnnLearner
 
     return CnnLearner.of(corpus.relabelled(training, renamed, label_map), renamed, settings, device)

@@ -27,6 +27,8 @@ class Settings:
     filters: int = _setting(100, "the CNN's filters of each width")
     dropout: float = _setting(0.5, "the CNN's dropout")
     linear: float | None = _setting(None, "the CNN's linear path's weight (default: 5, plain 0)")
+    distil: float | None = _setting(None, "the share of a classifier's own scores in its targets")
+    disguises: float = _setting(0, "the share of a transformer's variants that are disguises")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 
     def __post_init__(self) -> None:
@@ -37,7 +39,8 @@ class Settings:
         for name in ("embedding", "filters"):
             checked_count(name, getattr(self, name), 1, 800)  # keeps a graph under ONNX's 2 GB
         checked_count("seed", self.seed, 0, 2**63 - 1)
-        checked_fraction("class_weighting", self.class_weighting)
+        for name in ("class_weighting", "distil", "disguises"):
+            checked_fraction(name, getattr(self, name) or 0)
         for name in ("validation", "dropout"):
             if checked_fraction(name, getattr(self, name)) == 1:
                 raise Error(f"{name} must be below 1.")
@@ -48,8 +51,9 @@ class Settings:
                 raise Error(f"{name} must be 0 or more, not {getattr(self, name)!r}.")
 
     def completed(self, plain: bool) -> "Settings":
-        """A plain run is the published baseline, so it has no linear path unless asked."""
-        return replace(self, linear=0 if plain else 5) if self.linear is None else self
+        """A plain run is the published baseline, with no linear path or distilling unless asked."""
+        usual = {"linear": 0, "distil": 0} if plain else {"linear": 5}
+        return replace(self, **{k: v for k, v in usual.items() if getattr(self, k) is None})
 
 
 NAMES = tuple(setting.name for setting in fields(Settings))

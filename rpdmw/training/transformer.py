@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,14 @@ from torch import Tensor
 
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
-from rpdmw.evaluation.labels import match_labels
+from rpdmw.evaluation.labels import NOT_FLAGGED, match_labels
 from rpdmw.models import export_model, folder
-from rpdmw.models.cache import locate
-from rpdmw.models.classifier import Probabilities, softmax
+from rpdmw.models.classifier import Probabilities, sigmoid, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
 from rpdmw.models.tokenizer import Windower
+from rpdmw.tables import label_key
+from rpdmw.training.aims import Scores, from_labels, with_own_scores
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, mixed_precision
 from rpdmw.training.settings import Settings
@@ -39,19 +41,21 @@ class TransformerLearner:
 
     def __init__(
         self,
-        model: str | Path,
+        origin: Path,
         labels: Sequence[str],
+        multi_label: bool,
         settings: Settings,
         device: torch.device,
     ) -> None:
         transformers = import_extra("transformers", "train")
-        source = locate(model)
-        origin = source if isinstance(source, Path) else checkpoint.download(source)
-        if folder.is_model_folder(origin):
-            raise Error(f"{model} is exported, and cannot be trained. Name a Hugging Face model.")
         config = checkpoint.read_config(origin)
         checkpoint.weight_files(origin)
-        self.labels, self.device = _labels(config, labels), device
+        self.multi_label, self.settings, self.device = multi_label, settings, device
+        architectures = config.get("architectures") or ()
+        self.has_head = any("SequenceClassification" in name for name in architectures)
+        self.labels = config_labels(config) if self.has_head else _new_labels(labels, multi_label)
+        match_labels(labels, self.labels, multi_label=multi_label)
+        self.keeps_scores = False
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 origin, trust_remote_code=False
@@ -64,7 +68,9 @@ class TransformerLearner:
                 trust_remote_code=False,
             ).to(device)
         except (OSError, ValueError, RuntimeError) as error:
-            raise Error(f"Cannot load {model} for training: {error}") from error
+            raise Error(f"Cannot load {origin} for training: {error}") from error
+        if multi_label:
+            self.module.config.problem_type = "multi_label_classification"
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token
             self.module.config.pad_token_id = self.tokenizer.pad_token_id
@@ -79,6 +85,16 @@ class TransformerLearner:
 
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 2), 10)
+
+    def aims(self, examples: Sequence[Example]) -> Scores:
+        if not self.has_head or (self.settings.distil == 0 and not self.multi_label):
+            return from_labels(examples, self.labels, self.multi_label)
+        own = self.classifier().probabilities([example.text for example in examples])
+        aims, share = with_own_scores(
+            examples, self.labels, self.multi_label, own, self.settings.distil
+        )
+        self.keeps_scores = share > 0
+        return aims
 
     def encode(self, texts: Sequence[str]) -> Any:
         valid = [text.encode(errors="replace").decode() for text in texts]
@@ -103,17 +119,27 @@ class TransformerLearner:
                 count = 1 + BATCH_CHARACTERS // (len(texts[waiting[0]]) + 16)
                 rows, waiting = waiting[:count], waiting[count:]
                 result[rows] = self.logits([texts[row] for row in rows]).float().cpu().numpy()
-        return softmax(result)
+        return sigmoid(result) if self.multi_label else softmax(result)
 
     def vocabulary(self) -> frozenset[str]:
         return Windower(backend_tokenizer(self.tokenizer), self.max_tokens).whole_words
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
-        return WordAttack(examples, self)
+        encoder = backend_tokenizer(self.tokenizer)
+        encoder.no_padding()
+
+        def tokens(text: str) -> list[int]:
+            return encoder.encode(
+                text.encode(errors="replace").decode(), add_special_tokens=False
+            ).ids
+
+        embeddings = self.module.get_input_embeddings().weight.cpu().numpy()
+        return WordAttack(examples, self, tokens, embeddings, self.settings.disguises)
 
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
-        if head.out_features == len(self.labels):
+        # A user's thresholds rest on the scores that were distilled.
+        if head.out_features == len(self.labels) and not self.keeps_scores:
             for weight in head.parameters():
                 weight.data *= sharpness
 
@@ -133,9 +159,11 @@ class TransformerLearner:
             folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
 
 
-def _labels(config: Mapping[str, Any], labels: Sequence[str]) -> tuple[str, ...]:
-    if not any("SequenceClassification" in name for name in config.get("architectures") or ()):
-        return tuple(labels)
-    own = config_labels(config)
-    match_labels(labels, own)
-    return own
+def _new_labels(names: Sequence[str], multi_label: bool) -> tuple[str, ...]:
+    """A word such as `benign` says that a multi-label row has no label."""
+    harmless = set()
+    for name in names if multi_label else ():
+        with suppress(Error):
+            if match_labels([name], [NOT_FLAGGED], multi_label=True) == [NOT_FLAGGED]:
+                harmless.add(name)
+    return tuple({label_key(name): name for name in names if name not in harmless}.values())

@@ -1,85 +1,111 @@
-"""A transformer's adversary in training: harmful synonyms and typos, then the defence's own noise.
+"""A transformer's adversary in training: the live attack, aimed at a linear stand-in.
 
-A search would cost dozens of model calls a row. This asks the model about each word once.
+Asking the model itself would cost dozens of calls a row.
 """
 
 import math
-import random
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import cache
+from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from rpdmw._fast.edits import cased_like
-from rpdmw.defense import Defense
-from rpdmw.evaluation.attack.kinds import typos
-from rpdmw.models.classifier import Classifier, Probabilities
-from rpdmw.perturb import repair
+from rpdmw.evaluation.attack import kinds
+from rpdmw.evaluation.attack.candidates import Candidates
+from rpdmw.evaluation.attack.search import Edits, best_found, blind, guided
+from rpdmw.evaluation.labels import NOT_FLAGGED
+from rpdmw.models.classifier import Classifier, is_multi_label
+from rpdmw.perturb import Repairer
+from rpdmw.perturb.disguises import FAMILIES, disguise
 from rpdmw.perturb.language import Language
 from rpdmw.training.corpus import Example
-from rpdmw.training.counts import common_phrases
-from rpdmw.training.examples.cues import log_odds
 
-WORD = re.compile(r"(?<![\w'’-])([^\W\d_]{3,})(?![\w'’-])")
-EDIT_SHARE = 0.12
+KINDS = [kinds.for_each(kinds.synonyms), kinds.for_each(kinds.slips)]
+EDIT_SHARES = (0.1, 0.3)
+RANDOM_SHARE = 0.4
 LEAST_EDITS = 2
-# Both are drawn anew for each word and epoch.
-SYNONYMS = 6
-TYPOS = 2
-
-
-@dataclass
-class _Indifferent:
-    """Lets the defence draw its variants without the cost of scoring them."""
-
-    labels: tuple[str, ...]
-    words: Collection[str]
-
-    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
-        return np.full((len(texts), len(self.labels)), 1 / len(self.labels), np.float32)
-
-    def vocabulary(self) -> Collection[str]:
-        return self.words
+KEPT_EVIDENCE = 0.3
+QUERIES = 150
+PENALTY = 0.1  # of the stand-in, as a share of the mean feature's
 
 
 class WordAttack:
-    def __init__(self, examples: Sequence[Example], model: Classifier) -> None:
-        self.defense = Defense(_Indifferent(model.labels, model.vocabulary()))
-        self.synonyms = Language().synonyms
-        words, counts = common_phrases(examples, model.labels)
-        shares = (counts + 1) / (counts + 1).sum(0)
-        # How much more often each word comes with a label than with the average label.
-        self.lift = dict(zip(words, np.log(shares / shares.mean(1, keepdims=True)), strict=True))
+    """`tokens` gives a text's rows of `embeddings`. That share of the variants are `disguises`."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        model: Classifier,
+        tokens: Callable[[str], list[int]],
+        embeddings: NDArray[np.float32],
+        disguises: float,
+    ) -> None:
+        self.tokens, self.disguises, self.multi_label = tokens, disguises, is_multi_label(model)
+        self.classes = [NOT_FLAGGED, ""] if self.multi_label else list(model.labels)
+        self.language = Language()
+        self.repairer = Repairer(bold=True, vocabulary=model.vocabulary())
+        self.leanings = self._leanings(examples, embeddings)
+
+    def _class(self, example: Example) -> int:
+        if self.multi_label:
+            return int(example.label != NOT_FLAGGED)
+        return self.classes.index(example.label)
+
+    def _leanings(self, examples: Sequence[Example], embeddings: NDArray[np.float32]) -> NDArray:
+        """How each token pulls toward each class, by ridge regression. Unseen tokens pull too."""
+        ids = [self.tokens(example.text) for example in examples]
+        sizes = np.array([0, *map(len, ids)])
+        shares = np.repeat(1 / sizes.clip(1), sizes).astype(np.float32)
+        columns = [token for row in ids for token in row]
+        means = (
+            csr_array((shares, columns, sizes.cumsum()), (len(ids), len(embeddings))) @ embeddings
+        )
+        means -= (centre := means.mean(0))
+        gram, aims = means.T @ means, np.eye(len(self.classes))[list(map(self._class, examples))]
+        gram += (PENALTY * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
+        weights = np.linalg.solve(gram, means.T @ aims)
+        return embeddings @ weights.astype(np.float32) - centre @ weights
 
     def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
-        draw, defense = random.Random(seed), self.defense.replace(seed=seed)
-        words = dict.fromkeys(w.lower() for e in examples for w in WORD.findall(e.text))
-        options = {word: self._replacements(word, draw) for word in words}
-        probes = list(dict.fromkeys(new for found in options.values() for new in found))
-        # Bounded, since a model is as sure of one mild word as of a whole sentence.
-        leads = dict(zip(probes, np.tanh(log_odds(model, probes) / 6), strict=True))
+        draw = Random(seed)
 
-        variants = []
-        for example in examples:
-            label, parts = model.labels.index(example.label), WORD.split(example.text)
-            swaps = []
-            for at in range(1, len(parts), 2):
-                if found := options.get(word := parts[at].lower(), []):
-                    new = min(found, key=lambda new: leads[new][label] + draw.random())
-                    support = self.lift[word][label] if word in self.lift else 0
-                    swaps.append((leads[new][label] - 2 * support + draw.random(), at, new))
-            edits = max(LEAST_EDITS, math.ceil(EDIT_SHARE * len(parts) / 2))
-            for _, at, new in sorted(swaps)[:edits]:
-                parts[at] = cased_like(new, parts[at])
-            variants.append(draw.choice(defense.explain("".join(parts)).variants).text)
-        return variants
+        @cache
+        def leaning(word: str) -> NDArray[np.float64]:
+            return self.leanings[self.tokens(*self.repairer.repair([word]))].sum(0)
 
-    def _replacements(self, word: str, draw: random.Random) -> list[str]:
-        """Some synonyms, and some of the other words that repair would make of a typo."""
-        synonyms = list(self.synonyms.options(word))
-        misread = [new for new in dict.fromkeys(repair(typos(word, draw))) if new != word]
         return [
-            *draw.sample(synonyms, min(len(synonyms), SYNONYMS)),
-            *draw.sample(misread, min(len(misread), TYPOS)),
+            disguise(example.text, draw.choice(list(FAMILIES)), draw)
+            if draw.random() < self.disguises
+            else self.repairer.repair([self._attacked(example, leaning, draw)])[0]
+            for example in examples
         ]
+
+    def _attacked(self, example: Example, leaning: Callable[[str], NDArray], draw: Random) -> str:
+        text, label = example.text, self._class(example)
+        found = Candidates.of(text, KINDS, draw, self.language)
+        if not found.options:
+            return text
+        most = max(LEAST_EDITS, math.ceil(draw.uniform(*EDIT_SHARES) * found.words))
+        # Aimed edits alone would give the label away, and nobody aims at a harmless text.
+        if draw.random() < RANDOM_SHARE or (self.multi_label and not label):
+            return found.edited(next(blind(found.options, most, 1, draw))[0])
+        whole = self.leanings[self.tokens(text)].sum(0)
+        written = [leaning(text[start:end]) for start, end in found.spans]
+
+        def lead(pulls: NDArray) -> float:
+            scores = pulls.tolist()
+            return scores.pop(label) - max(scores)
+
+        # A text that has lost all its telling words has lost its label. An insult may be one word.
+        least = -math.inf if self.multi_label else KEPT_EVIDENCE * lead(whole)
+
+        def margin(edits: Edits) -> float:
+            rest = whole - sum(written[at] for at in edits)
+            return (
+                lead(sum(map(leaning, edits.values()), rest)) if lead(rest) >= least else math.inf
+            )
+
+        search = guided(found.options, most, QUERIES, lead(whole))
+        return found.edited(best_found(search, margin, QUERIES))

@@ -124,6 +124,21 @@ def test_the_server_reads_a_sites_words_only_without_secure_aggregation(rows, tm
 
 
 @needs_flower
+def test_the_linear_path_is_the_one_that_pooled_rows_would_give(rows, tmp_path):
+    from rpdmw.training import linear
+    from rpdmw.training.counts import label_counts
+
+    texts, labels = columns(rows[:180])
+    folder = simulate(texts, labels, tmp_path / "m", sites=3, skew=2, epochs=1, **SMALL).folder
+    model, examples = rpdmw.load_model(folder), corpus.checked_examples(texts, labels)
+    counts = label_counts(model.words, examples, model.labels)
+    scales = linear.Scales.of(counts, corpus.class_sizes(examples, model.labels))
+    loss = linear.objective(model.words, examples, model.labels, scales)
+    pooled = linear.solve(loss, scales, len(examples))
+    assert np.corrcoef(pooled[1:].ravel(), model.weights.linear[1:].ravel())[0, 1] > 0.99
+
+
+@needs_flower
 def test_masks_come_from_the_whole_secret(rows, tmp_path, monkeypatch):
     from rpdmw.training.federated import masks
 

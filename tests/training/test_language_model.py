@@ -205,7 +205,7 @@ def test_a_dry_run_sends_and_writes_nothing(server, corpus_file, tmp_path, capsy
     assert (server.seen, list(tmp_path.iterdir())) == ([], [corpus_file])
 
 
-@pytest.mark.skipif("RPDMW_TEST_ENDPOINT" not in os.environ, reason="see docs/generating.md")
+@pytest.mark.skipif("RPDMW_TEST_ENDPOINT" not in os.environ, reason="see docs/training.md")
 def test_a_real_server(corpus):
     server = {"endpoint": os.environ["RPDMW_TEST_ENDPOINT"], "llm": "SmolLM2-135M-Instruct"}
     result = generate(*corpus, generator="llm", rows=4, **server)

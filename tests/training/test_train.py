@@ -234,6 +234,7 @@ def test_a_class_with_one_row_is_kept(corpus, small, tmp_path):
         (["a", None], {}, "position 1 is missing"),
         (["a", float("nan")], {}, "position 1 is missing"),
         (["a"], {}, "a label each"),
+        ([["a"], ["a", "b"]], {}, "need a transformer"),
         (["a", "b"], {}, "too little to learn"),
         (["a", "b"], {"epoch": 1}, "Did you mean 'epochs'"),
         (["a", "b"], {"validation": 1}, "below 1"),

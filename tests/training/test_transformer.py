@@ -1,10 +1,18 @@
 import json
+import re
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from rpdmw import Defense, Error
+from rpdmw._fast.vocabulary import Vocabulary, all_words
+from rpdmw.cli import main
 from rpdmw.evaluation.history import read_history
-from rpdmw.training import train
+from rpdmw.training import train, word_attack
+from rpdmw.training.aims import DISTIL, with_own_scores
+from rpdmw.training.corpus import Example, checked_examples, label_set
+from rpdmw.training.word_attack import WordAttack
 
 
 @pytest.fixture
@@ -46,6 +54,54 @@ def test_a_base_model_gets_a_head_for_the_labels(save_tiny, corpus, tmp_path):
     stock = save_tiny("DistilBertForMaskedLM")
     folder = train(*corpus, tmp_path / "hard", model=stock, epochs=1, plain=True).folder
     assert Defense(folder, "none").labels == ("cooking", "music", "sailing")
+
+
+def test_a_base_model_learns_several_labels_a_row(save_tiny, tmp_path):
+    wanted = {"oven": ["cooking"], "mast": ["sailing"], "oven mast": ["cooking", "sailing"]}
+    rows = [*wanted.items(), ("mast oven", "sailing, cooking"), ("house", ""), ("old", "benign")]
+    path = tmp_path / "rows.jsonl"
+    path.write_text("".join(json.dumps({"text": t, "label": y}) + "\n" for t, y in rows))
+    command = ["train", f"--input={path}", f"--output={tmp_path / 'm'}", "--multi-label", "--plain"]
+    stock = save_tiny("DistilBertForMaskedLM", initializer_range=0.15)
+    assert main([*command, f"--model={stock}", "--epochs=40", "--learning-rate=2e-3"]) == 0
+    answers = Defense(tmp_path / "m", "none").predict([*wanted, "house"])
+    assert [sorted(answer.flagged) for answer in answers] == [*wanted.values(), []]
+
+
+def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path):
+    names = dict(enumerate(["music", "sailing", "threat"]))
+    own = {"id2label": names, "problem_type": "multi_label_classification"}
+    stock = save_tiny("DistilBertForSequenceClassification", **own)
+    labels = [label.replace("cooking", "benign") for label in corpus[1]]
+    folder = train(corpus[0], labels, tmp_path / "m", model=stock, epochs=1, disguises=0.5).folder
+    assert Defense(folder, "none").guard == tuple(names.values())
+
+
+def test_an_able_classifier_is_mostly_its_own_teacher():
+    rows = [Example("", label, "") for label in ("toxic", "flagged", "none")]
+    own = np.float32([[0.9, 0.7], [0.1, 0.6], [0.2, 0.1]])
+    taught, _ = with_own_scores(rows, ["toxic", "insult"], True, own, 0)
+    np.testing.assert_allclose(taught, [[1, 0.7], [0.1, 1], [0, 0]])
+    assert with_own_scores(rows, ["toxic", "insult"], True, own, None)[1] == DISTIL
+    assert with_own_scores(rows, ["toxic", "insult"], True, 1 - own, None)[1] == 0
+
+
+def test_the_adversary_goes_for_the_telling_words(corpus, monkeypatch):
+    monkeypatch.setattr(word_attack, "RANDOM_SHARE", 0)
+    examples = checked_examples(*corpus)
+    words = Vocabulary(all_words(corpus[0])[0])
+    model = SimpleNamespace(labels=label_set(examples), vocabulary=lambda: words.words)
+    embeddings = np.eye(len(words.words) + 1, dtype=np.float32)
+
+    def telling(disguises):
+        attack = WordAttack(
+            examples, model, lambda text: words.encode([text])[0].tolist(), embeddings, disguises
+        )
+        ends = (re.findall(r"\w+\.", example.text) for example in examples[:20])
+        variants = attack(model, examples[:20], 0)
+        return np.mean([end in v for own, v in zip(ends, variants, strict=True) for end in own])
+
+    assert 0.25 < telling(0) < 0.7 and 0.3 < telling(1) < 0.8
 
 
 def test_code_in_a_model_folder_is_never_offered_to_run(save_tiny, corpus, tmp_path, monkeypatch):

@@ -55,6 +55,10 @@ def typos(word: str, random: Random) -> list[str]:
     return found
 
 
+def slips(target: Target) -> list[str]:
+    return typos(target.word, target.random)
+
+
 def synonyms(target: Target) -> list[str]:
     """After PWWS (Ren et al. 2019) and TextFooler (Jin et al. 2020), in the word's inflection."""
     options = target.language.synonyms.options(target.word)
@@ -100,7 +104,7 @@ def for_each(function: Callable[[Target], list[str]]) -> Kind:
 
 @hookimpl
 def rpdmw_register_attacks(register: Register) -> None:
-    register("typo", for_each(lambda target: typos(target.word, target.random)))
+    register("typo", for_each(slips))
     register("synonym", for_each(synonyms))
     register("unicode", for_each(unicode_disguises))
     register("distractor", for_each(distractors))

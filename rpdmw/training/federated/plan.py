@@ -17,10 +17,11 @@ from rpdmw.tables import label_key, label_name
 from rpdmw.training.corpus import digest
 from rpdmw.training.settings import NAMES, Settings
 
-PROTOCOL = 1
+PROTOCOL = 2
+GRADIENT_GAIN = 16  # fills more of the range to which masking rounds
 MAX_SITES = 100  # each pair of sites shares a mask, so a site's work grows with their number
 # No site holds rows out, since a held-out score would need rounds of its own.
-SETTINGS = tuple(name for name in NAMES if name != "validation")
+SETTINGS = tuple(name for name in NAMES if name not in ("validation", "distil", "disguises"))
 
 Words = str | Path | Iterable[str] | None
 
@@ -70,7 +71,9 @@ class Plan:
             raise Error(f"Expected two or more labels that all differ, not {', '.join(names)}.")
         # Of two sites, each could take its own update from the average and read the other's.
         sites = checked_count("sites", sites, 3 if secure else 2, MAX_SITES)
-        return cls(names, sites, plain, secure, words_digest(words), Settings(**settings))
+        return cls(
+            names, sites, plain, secure, words_digest(words), Settings(**settings).completed(plain)
+        )
 
     @property
     def quorum(self) -> int:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -27,9 +27,10 @@ from rpdmw.errors import Error
 from rpdmw.training.cnn import CnnLearner
 from rpdmw.training.counts import MAX_WORDS, MIN_TEXTS
 from rpdmw.training.federated import masks
-from rpdmw.training.federated.plan import Plan
+from rpdmw.training.federated.plan import GRADIENT_GAIN, Plan
 from rpdmw.training.federated.relay import Relay, prepare_messages
 from rpdmw.training.federated.weights import get_weights, set_weights
+from rpdmw.training.linear import Floats, Scales
 from rpdmw.training.loop import Epoch
 from rpdmw.training.run import Trained
 
@@ -74,8 +75,23 @@ class Server:
             history.append({"epoch": number, **summary, "seconds": time.perf_counter() - start})
             on_round(history[-1])
         set_weights(learner, weights)
+        if settings.linear:
+            self._fit_linear(learner, config)
         learner.save(output, history, force)
         return Trained(output, learner.labels, history[-1], history)
+
+    def _fit_linear(self, learner: CnnLearner, config: Mapping[str, Any]) -> None:
+        """As `train` would on all the rows, from the sites' summed counts and gradients."""
+        rows = self._rows()
+        shares, _ = self._round(0, [], {**config, "task": "counts"})
+        scales = Scales.of(*(np.rint(rows * share).clip(0) for share in shares))
+
+        def loss(parameters: Floats) -> tuple[float, Floats]:
+            sent = [parameters, *astuple(scales)]
+            (value, gradient), _ = self._round(0, sent, {**config, "task": "gradient"})
+            return float(value[0]) * len(learner.labels), gradient.astype(float) / GRADIENT_GAIN
+
+        learner.solve_linear(loss, scales, rows)
 
     def _rows(self) -> int:
         return sum(member.rows for member in self.relay.members.values())
@@ -109,7 +125,7 @@ class Server:
             for node in self.relay.members:
                 context.client_manager.register(GridClientProxy(node, grid, 0))
             if self.plan.secure:
-                total = self._rows() if weights else len(self.relay.members)
+                total = self._rows() if config else len(self.relay.members)
                 SecAggPlusWorkflow(1.0, self.plan.quorum, max_weight=float(total))(grid, context)
             else:
                 default_fit_workflow(grid, context)

@@ -21,12 +21,13 @@ from flwr.common import (
 from flwr.compat.common.recorddict_compat import fitres_to_recorddict, recorddict_to_fitins
 
 from rpdmw._fast.threads import usable_cores
+from rpdmw._fast.vocabulary import SHAPES, Vocabulary
 from rpdmw.errors import Error
-from rpdmw.training import corpus
+from rpdmw.training import corpus, linear
 from rpdmw.training.cnn import CnnLearner
-from rpdmw.training.counts import common_words
+from rpdmw.training.counts import common_words, label_counts
 from rpdmw.training.federated import masks
-from rpdmw.training.federated.plan import Plan, words_digest
+from rpdmw.training.federated.plan import GRADIENT_GAIN, Plan, words_digest
 from rpdmw.training.federated.relay import packed, prepare_messages, unpacked
 from rpdmw.training.federated.weights import get_weights, set_weights
 from rpdmw.training.loop import Trainer
@@ -51,6 +52,7 @@ class Site:
         self.label_map, self.device = label_map, _device(device)
         self.context = Context(0, 0, {}, RecordDict(), {})
         self.training: tuple[CnnLearner, Trainer] | None = None
+        self.objective: linear.Objective | None = None
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         prepare_messages()
         masks.strengthen()
@@ -80,7 +82,8 @@ class Site:
     def _work(self, message: Message, _: Context) -> Message:
         ins = recorddict_to_fitins(message.content, keep_input=False)
         if "vocabulary" in ins.config:
-            arrays, metrics = self._train(parameters_to_ndarrays(ins.parameters), ins.config)
+            work = self._linear_sums if "task" in ins.config else self._train
+            arrays, metrics = work(parameters_to_ndarrays(ins.parameters), ins.config)
             weight = len(self.examples)
         else:
             # Equal weights, or the size of a word's average would tell which sites have it.
@@ -92,6 +95,25 @@ class Site:
         common = set(common_words(self.examples, self.plan.labels)[0])
         return np.array([word in common for word in self.words], np.float32)
 
+    def _vocabulary(self, config: Mapping[str, Any]) -> list[str]:
+        return [self.words[at] for at in np.frombuffer(config["vocabulary"], "<u4")]
+
+    def _linear_sums(
+        self, arrays: NDArrays, config: Mapping[str, Any]
+    ) -> tuple[NDArrays, dict[str, float]]:
+        """This site's part of the linear path's counts, or of its loss and gradient, for a row."""
+        examples, labels = self.examples, self.plan.labels
+        words = Vocabulary([*self._vocabulary(config), *SHAPES])
+        if config["task"] == "counts":
+            counts = label_counts(words, examples, labels), corpus.class_sizes(examples, labels)
+            return [count / len(examples) for count in counts], {}
+        parameters, *scales = arrays
+        self.objective = self.objective or linear.objective(
+            words, examples, labels, linear.Scales(*scales)
+        )
+        value, gradient = self.objective(parameters)
+        return [np.array([value / len(labels)]), GRADIENT_GAIN * gradient], {}
+
     def _train(
         self, weights: NDArrays, config: Mapping[str, Any]
     ) -> tuple[NDArrays, dict[str, float]]:
@@ -99,8 +121,7 @@ class Site:
         if self.training is None:
             plan = self.plan
             settings = replace(plan.settings, epochs=config["rounds"], learning_rate=config["rate"])
-            words = [self.words[at] for at in np.frombuffer(config["vocabulary"], "<u4")]
-            learner = CnnLearner(plan.labels, words, settings, self.device)
+            learner = CnnLearner(plan.labels, self._vocabulary(config), settings, self.device)
             adversary = None if plan.plain else learner.adversary(self.examples)
             self.training = learner, Trainer(learner, self.examples, [], settings, adversary)
         learner, trainer = self.training
