@@ -122,7 +122,7 @@ def main() -> None:
     ids = [stock.encode(example.text)[: settings.max_tokens] for example in some]
     plain = Trainer(learner, some, [], settings)
     hardening = Trainer(learner, some, [], settings, learner.adversary(examples))
-    targets = torch.tensor(plain.targets(some))
+    targets = plain.aims.argmax(1)
     epochs = {
         "rpdmw": partial(plain.run_epoch, 0),
         "rpdmw, also making and learning a variant a row": partial(hardening.run_epoch, 0),

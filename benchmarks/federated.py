@@ -8,47 +8,40 @@ import json
 import time
 from pathlib import Path
 
-import numpy as np
-
 import rpdmw
-from benchmarks.common import print_table
-from benchmarks.tcga import PUBLISHED, attacked, columns, f1
+from benchmarks.common import print_table, rows
+from benchmarks.scoring import columns
+from benchmarks.tcga import KINDS, attacked, f1
 from rpdmw.training import corpus, train
 from rpdmw.training.federated import simulate
 from rpdmw.training.federated.simulation import split_sites
 
 SITES = 5
 SKEWS = {"even": None, "skewed": 0.5}
-RUNS = ["central", *(f"{s}-{kind}" for s in SKEWS for kind in ("alone", "plain", "adversarial"))]
-SETS = ["clean", *PUBLISHED]
+RUNS = [f"{split}-{kind}" for split in SKEWS for kind in ("alone", "federated")]
+SETS = ["clean", *KINDS]
 
 
 def fit(run: str, folder: Path) -> None:
-    texts, labels = columns("tcga-reports/train")
+    texts, labels = columns(rows("tcga-reports/train"))
     split, _, kind = run.partition("-")
-    if run == "central":
-        train(texts, labels, folder)
-    elif kind == "alone":
+    if kind == "alone":
         parts = split_sites(corpus.checked_examples(texts, labels), SITES, SKEWS[split])
         site = sorted(parts, key=len)[SITES // 2]
         print(f"{split}: sites of {[len(part) for part in parts]} reports")
         train([e.text for e in site], [e.label for e in site], folder)
     else:
-        simulate(texts, labels, folder, sites=SITES, skew=SKEWS[split], plain=kind == "plain")
+        simulate(texts, labels, folder, sites=SITES, skew=SKEWS[split])
 
 
-def judge(folder: Path) -> dict[str, list[float]]:
+def judge(folder: Path) -> list[float]:
     """Micro F1 on each set, made anew against this model. A class that it lacks counts as wrong."""
-    defended = rpdmw.Defense(folder, seed=0)
-    bare = defended.replace(method="none")
-    every = list(zip(*columns("tcga-reports/test"), strict=True))
+    bare = rpdmw.Defense(folder, "none")
+    every = list(zip(*columns(rows("tcga-reports/test")), strict=True))
     known = [(text, label) for text, label in every if label in bare.labels]
     texts, labels = map(list, zip(*known, strict=True))
-    sets = [texts, *(attacked(texts, labels, kind, model=bare.model) for kind in PUBLISHED)]
-    return {
-        defense.method: [f1(defense, rows, labels)[0] * len(known) / len(every) for rows in sets]
-        for defense in (bare, defended)
-    }
+    sets = [texts, *(attacked(texts, labels, kind, model=bare.model) for kind in KINDS)]
+    return [f1(bare, made, labels)[0] * len(known) / len(every) for made in sets]
 
 
 def main() -> None:
@@ -65,12 +58,11 @@ def main() -> None:
         if not folder.with_suffix(".json").exists():
             folder.with_suffix(".json").write_text(json.dumps(judge(folder)))
     print_table(
-        ["Run", "Method", *SETS, "Mean of the five"],
+        ["Run", *SETS],
         (
-            [run, method, *(f"{100 * score:.1f}" for score in [*scores, np.mean(scores[1:])])]
+            [run, *(f"{score:.3f}" for score in json.loads(saved.read_text()))]
             for run in RUNS
             if (saved := args.work / f"{run}.json").exists()
-            for method, scores in json.loads(saved.read_text()).items()
         ),
     )
 
