@@ -59,10 +59,14 @@ def test_the_linear_path_scores_as_it_was_fitted(corpus):
     labels = label_set(examples)
     words = Vocabulary(all_words(corpus[0])[0])
     scales = linear.Scales.of(label_counts(words, examples, labels), class_sizes(examples, labels))
-    table = linear.solve(linear.objective(words, examples, labels, scales), scales, 150)
+    loss = linear.objective(words, examples, labels, scales)
+    table = linear.solve(loss, scales, 150)
     scores = weigh(np.float32(table), np.float32(scales.norms), *words.encode(corpus[0])) + table[0]
     aims = np.where(np.array(corpus[1])[:, None] == labels, 1, -1)
-    assert np.abs(scores - aims).mean() < 0.1
+    costs = (scores - aims) ** 2 / 2 * np.where(scores * aims > 1, 1 - linear.HINGE / 3, 1)
+    fitted, _ = loss(table / scales.features[:, None])
+    assert costs.sum(1).mean() == pytest.approx(fitted, rel=1e-3)
+    assert fitted < 0.1
 
 
 def test_only_a_plain_run_lacks_the_linear_path(baseline, hardened):
