@@ -121,11 +121,7 @@ def uncovering(data: Data) -> None:
 
 def finding(data: Data) -> None:
     skip, own = data.ConsumeBool(), texts(data)
-    kinds = suspects.UnusualCharacters, suspects.SymbolsAmongLetters, suspects.SpacedLetters
-    listed = [
-        kind(skip, SPELLER.lexicon) for kind in (suspects.UnknownWords, suspects.JoinableWords)
-    ]
-    for finder in (*listed, suspects.Words(skip), *(kind(skip) for kind in kinds)):
+    for finder in (suspects.Words(skip), suspects.UnknownWords(skip, SPELLER.lexicon)):
         assert all(0 <= start < end <= len(own[row]) for row, start, end in finder(own))
 
 

@@ -17,7 +17,8 @@ from pathlib import Path
 import lemminflect
 from nltk.corpus import stopwords, wordnet
 
-from rpdmw.perturb.language import DATA, frequency_list
+from rpdmw.perturb.language import frequency_list
+from rpdmw.perturb.shipped import DATA
 from rpdmw.perturb.word_tables import table_lines
 
 MOST_SYNONYMS = 40

@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 
 from rpdmw._fast.lexicon cimport Lexicon
 from rpdmw._fast.text cimport View
+from rpdmw._fast.wordmap cimport WordMap
 
 
 cdef struct Entry:
@@ -24,6 +25,7 @@ cdef struct Index:
 @cython.final
 cdef class Speller:
     cdef readonly Lexicon lexicon
+    cdef WordMap never
     cdef Index indexes[2]
 
     cdef int prepare(self, int edits) except -1

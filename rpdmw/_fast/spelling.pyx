@@ -96,8 +96,9 @@ cdef inline int buckets_of(
 
 @cython.final
 cdef class Speller:
-    def __cinit__(self, Lexicon lexicon not None):
-        self.lexicon = lexicon
+    def __cinit__(self, Lexicon lexicon not None, never=()):
+        """It offers none of the words in `never`."""
+        self.lexicon, self.never = lexicon, WordMap(never)
 
     cdef int prepare(self, int edits) except -1:
         """Build an index on first use. The GIL is held throughout, so no thread sees half of it."""
@@ -110,11 +111,13 @@ cdef class Speller:
         cdef size_t i, bucket_count
         cdef Letters letters
         cdef Entry entry
+        cdef View spelt
         if index.starts.size():
             return 0
         for number in range(self.lexicon.zipfs.size()):
-            if self.lexicon.zipfs[number] > 0:
-                if read_letters(self.lexicon.words.word(number), &letters):
+            spelt = self.lexicon.words.word(number)
+            if self.lexicon.zipfs[number] > 0 and self.never.find(spelt) < 0:
+                if read_letters(spelt, &letters):
                     offered.push_back(pair[float, uint32_t](self.lexicon.zipfs[number], number))
         if self.lexicon.zipfs.size() >> 24:
             raise ValueError("a lexicon holds at most 16 million words")

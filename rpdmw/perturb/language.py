@@ -1,82 +1,79 @@
-"""The words that perturbations and repairs draw on: English, plus what the user or model adds."""
+"""The words that perturbations and repairs draw on: a language's, plus what the user or model adds."""
 
 import copy
-import gzip
 import math
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
-from importlib.util import find_spec
-from pathlib import Path
+from functools import cache, cached_property, lru_cache
 
 from rpdmw._fast.edits import WordSwap
 from rpdmw._fast.lexicon import Lexicon
+from rpdmw._fast.pairs import WordPairs
 from rpdmw._fast.spelling import Speller
-from rpdmw.errors import Error, import_extra, unknown
+from rpdmw._fast.trie import Trie
+from rpdmw._fast.usage import Role, Usage
+from rpdmw.perturb.frequencies import (
+    ENGLISH,
+    STANDARD_ZIPF,
+    Frequencies,
+    checked_language,
+    frequencies,
+    group,
+    ranked_words,
+)
+from rpdmw.perturb.shipped import shipped, symspell_file
+from rpdmw.perturb.slurs import slurs
 from rpdmw.perturb.word_files import Dictionary, Synonyms, read_dictionary, read_synonyms
 from rpdmw.perturb.word_tables import table_lines
 
-DATA = Path(__file__).with_name("data")
+PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
 FREQUENCY_TOTAL = 5.4e11  # the sum of the counts in symspellpy's dictionary
 # A model's words may be offered as corrections, but after common English ones.
 MODEL_WORD_ZIPF = 2.0
 # A training set overstates how common the words that it happens to hold are.
 SMALL_SAMPLE = 0.5
-ENGLISH = "en"
-UNSPACED = ("ja", "zh")
-
-
-def checked_language(code: object) -> str:
-    """The code of a language that has word frequencies: `de` for "de", "DE" and "de-AT"."""
-    if code is None:
-        return ENGLISH
-    if not isinstance(code, str):
-        raise Error(f"language must be a code such as 'de', not {code!r}.")
-    short = code.lower().replace("_", "-").partition("-")[0]
-    if short in UNSPACED:
-        raise Error(f"The language {code!r} does not part its words by spaces, as repair needs.")
-    if short != ENGLISH:
-        covered = import_extra("wordfreq", "languages").available_languages().keys() - UNSPACED
-        if short not in covered:
-            raise unknown("language", code, covered)
-    return short
-
-
-def symspell_file(name: str) -> str:
-    # Found without importing symspellpy, of which only the data is used.
-    spec = find_spec("symspellpy")
-    assert spec and spec.origin
-    return Path(spec.origin).with_name(name).read_text(encoding="utf-8-sig")
+BUILT = ("speller", "synonyms", "pairs", "added_words")
 
 
 def frequency_list() -> str:
     return symspell_file("frequency_dictionary_en_82_765.txt")
 
 
-def _shipped(name: str) -> str:
-    return gzip.decompress((DATA / name).read_bytes()).decode()
-
-
 def english_words() -> str:
     """A word a line, the common ones followed by their counts."""
-    return f"{frequency_list()}\n{_shipped('rare_words.txt.gz')}"
+    return f"{frequency_list()}\n{shipped('rare_words.txt.gz')}"
 
 
-def _speller(added: dict[str, float]) -> Speller:
-    return Speller(Lexicon(english_words(), FREQUENCY_TOTAL, added, list(added.values())))
+def _speller(code: str, added: dict[str, float]) -> Speller:
+    lines = english_words()
+    if code != ENGLISH:  # rarer words are known, but not offered as corrections
+        ranked = ((z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code))
+        lines, added = "", {word: zipf for zipf, words in ranked for word in words} | added
+    lexicon = Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values()))
+    return Speller(lexicon, slurs(code))
+
+
+@lru_cache(4)
+def _shared_speller(code: str) -> Speller:
+    return _speller(code, {})
+
+
+def _pairs(lexicon: Lexicon) -> WordPairs:
+    lines = symspell_file("frequency_bigramdictionary_en_243_342.txt")
+    return WordPairs(lexicon, lines, PAIRS_TOTAL)
 
 
 @cache
-def _english_speller() -> Speller:
-    return _speller({})
+def _english_pairs() -> WordPairs:
+    return _pairs(_shared_speller(ENGLISH).lexicon)
 
 
 @cache
 def _english_synonyms() -> WordSwap:
-    return WordSwap(_shipped("synonyms.tsv.gz"))
+    return WordSwap(shipped("synonyms.tsv.gz"))
 
 
 class Language:
-    """A dictionary adds to the English one; synonyms take the place of WordNet's."""
+    """A dictionary adds to the language's words; synonyms take the place of WordNet's."""
 
     def __init__(
         self,
@@ -118,7 +115,7 @@ class Language:
     @cached_property
     def speller(self) -> Speller:
         added = self.model_words | self.user_words
-        return _speller(added) if added else _english_speller()
+        return _speller(self.code, added) if added else _shared_speller(self.code)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -126,10 +123,35 @@ class Language:
 
     @cached_property
     def synonyms(self) -> WordSwap:
-        return _english_synonyms() if self._synonym_lines is None else WordSwap(self._synonym_lines)
+        if self._synonym_lines is None and self.code == ENGLISH:
+            return _english_synonyms()
+        return WordSwap(self._synonym_lines or "")
+
+    @cached_property
+    def pairs(self) -> WordPairs:
+        """Only English has counts of word pairs."""
+        if self.code != ENGLISH:
+            return WordPairs(Lexicon("", 1), "", 1)
+        return _pairs(self.lexicon) if self.model_words or self.user_words else _english_pairs()
+
+    @property
+    def frequencies(self) -> Frequencies:
+        return frequencies(self.code)
+
+    @cached_property
+    def added_words(self) -> Trie:
+        """The model's and the user's words, for the decoder."""
+        known = self.frequencies
+        lines = [
+            group(zipf, Role.STANDARD | role, [known.fold(word)])
+            for role, words in ((Role.MODELLED, self.model_words), (Role.GIVEN, self.user_words))
+            for word, zipf in words.items()
+            if word.isprintable() and " " not in word
+        ]
+        return Trie(Usage("".join(lines)), known.glyphs, known.usage)
 
     def __getstate__(self) -> dict[str, object]:
-        return {k: v for k, v in vars(self).items() if k not in ("speller", "synonyms")}
+        return {k: v for k, v in vars(self).items() if k not in BUILT}
 
 
 def as_language(

@@ -9,9 +9,10 @@ from operator import itemgetter
 from rpdmw._fast.pairs import WordPairs
 from rpdmw._fast.reader import Reader
 from rpdmw._fast.sources import Sources
-from rpdmw.perturb.language import Language, symspell_file
+from rpdmw.perturb.frequencies import ENGLISH
+from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protection
-from rpdmw.perturb.repairs.context import Foreignness
+from rpdmw.perturb.repairer import Repairer
 
 # Odds in powers of ten, and frequencies on the Zipf scale.
 CHANNEL = {
@@ -26,8 +27,6 @@ CHANNEL = {
 BLIND_CHANNEL = CHANNEL | {"trusted_zipf": 3.2, "outside_model": 0.0}
 BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
-PAIRS_TOTAL = 2.26e13  # symspellpy's listed pairs, scaled up for those it leaves out
-LANGUAGE_SAMPLE_WORDS = 24
 LEAST_LEAD = -2.2
 # A longer text has rare words by chance, and each one counts for less.
 SENTENCE_WORDS = 25
@@ -57,12 +56,12 @@ class Readings:
         own_words = () if language.has_own_synonyms else language.user_words
         fixed = (*NEGATIONS, *BROKEN_NEGATIONS, *own_words)
         sources = Sources(language.speller, language.synonyms, language.model_words, fixed, channel)
-        pairs = symspell_file("frequency_bigramdictionary_en_243_342.txt")
-        return Reader(sources, WordPairs(language.lexicon, pairs, PAIRS_TOTAL))
+        pairs = language.pairs if language.code == ENGLISH else WordPairs(language.lexicon, "", 1)
+        return Reader(sources, pairs)
 
     @cached_property
-    def _foreignness(self) -> Foreignness:
-        return Foreignness(self.language)
+    def _repairer(self) -> Repairer:
+        return Repairer(language=self.language)
 
     def likeliest(self, texts: Sequence[str]) -> list[str]:
         return list(self._reader.likeliest(texts, self._untouchable(texts)))
@@ -85,10 +84,10 @@ class Readings:
 
     def is_foreign(self, text: str) -> bool:
         """Whether the text seems to be in another language, where readings mean nothing."""
-        # From all over the text, so that a foreign preface does not decide.
-        words = text.split()
-        sample = words[:: 1 + len(words) // LANGUAGE_SAMPLE_WORDS]
-        return self._foreignness.of(" ".join(sample), odds=1)
+        if self.language.code != ENGLISH and not self.language.has_own_synonyms:
+            return True
+        [spans] = self._repairer.foreign([text])
+        return 2 * sum(end - at for at, end in spans) > len(text)
 
     def _untouchable(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
         return [self.protection.spans(text) for text in texts] if self.protection else []

@@ -1,25 +1,29 @@
 """`repair`: undoes disguises and typos, the same way every time."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property
-from itertools import groupby, pairwise
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property, reduce
+from itertools import groupby
+from operator import or_
 from typing import Any
 
+from rpdmw._fast import decoder
 from rpdmw.hooks import Registry, listed
-from rpdmw.limits import checked_texts
+from rpdmw.limits import checked_count, checked_texts
 from rpdmw.perturb import repairs as built_ins
+from rpdmw.perturb.changes import apart_from, applied, composed, moved
 from rpdmw.perturb.language import Language, as_language
 from rpdmw.perturb.protection import Protected, Protection
-from rpdmw.perturb.repairs.step import Step, Suspect, compile_step
+from rpdmw.perturb.repairs.decoding import Decoding
+from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step, compile_step
 from rpdmw.perturb.word_files import Dictionary, declared_words
 
-DEFAULT_REPAIRS = ("characters", "symbols", "spaced-letters", "split-words", "spelling")
+DEFAULT_REPAIRS = tuple(built_ins.BUILT_IN)
+MOST_ALTERNATIVES = 100
 
 
 class Repairer:
-    """Runs repair steps in order. Each changes only the places that it finds suspect.
+    """Runs repair steps in order, on text in English or in `language`, such as "de".
 
     `vocabulary` holds a model's words, which are never corrected. A `bold` repairer also touches
     what may be names, code or rare words; its output is for a model, not for people.
@@ -51,7 +55,15 @@ class Repairer:
 
     @cached_property
     def _steps(self) -> list[Step]:
-        return [compile_step(entry, self.language, self.bold) for entry in self._entries()]
+        """Built-in steps that follow each other run as one, so that their tricks combine."""
+        steps: list[Step] = []
+        for is_ours, run in groupby(self._entries(), lambda e: type(e.value) is built_ins.Tricks):
+            if is_ours:
+                tricks = reduce(or_, (entry.value.undone for entry in run))
+                steps.append(Decoding(self.language, self.bold, tricks))
+            else:
+                steps += [compile_step(entry, self.language, self.bold) for entry in run]
+        return steps
 
     def repair(self, texts: Iterable[str]) -> list[str]:
         return self.repair_and_count(checked_texts(texts))[0]
@@ -63,56 +75,61 @@ class Repairer:
             counts[row] += len(fixes)
         return texts, counts
 
-    def changes(self, text: str) -> list[tuple[int, int, str]]:
+    def changes(self, text: str) -> list[Change]:
         """Each span of `text` that is repaired, with what it becomes."""
-        texts = [text]
-        origins = list(range(len(text)))  # of each character; -1 for a new one
+        texts = checked_texts([text])
+        total: list[Change] = []
         for _, fixes in self._apply(texts):
-            pieces, done = [], 0
-            for start, end, fix in fixes:
-                pieces += origins[done:start] + [-1] * len(fix)
-                done = end
-            origins = pieces + origins[done:]
-        kept = [(-1, -1), *(pair for pair in enumerate(origins) if pair[1] >= 0)]
+            total = composed(total, fixes, texts[0])
+        return total
+
+    def alternatives(self, texts: list[str], most: int) -> list[tuple[str, list[Alternatives]]]:
+        """Each text repaired, with the spans of that which could be read in several ways.
+
+        A span has up to `most` readings, its own first, each with the powers of ten by which it
+        is less likely.
+        """
+        most = checked_count("most", most, 1, MOST_ALTERNATIVES)
+        texts = checked_texts(texts)
+        doubts = defaultdict[int, list[Alternatives]](list)
+        for row, fixes in self._apply(texts, doubts):
+            if doubts[row]:
+                doubts[row] = moved(doubts[row], fixes, texts[row])
         return [
-            (old + 1, next_old, texts[0][new + 1 : next_new])
-            for (new, old), (next_new, next_old) in pairwise([*kept, (len(origins), len(text))])
-            if (next_new, next_old) != (new + 1, old + 1)
+            (text, [(s, e, options[:most]) for s, e, options in self._open(text, doubts[row])])
+            for row, text in enumerate(texts)
         ]
 
-    def _apply(self, texts: list[str]) -> Iterator[tuple[int, list[tuple[int, int, str]]]]:
+    def foreign(self, texts: list[str]) -> list[list[tuple[int, int]]]:
+        """For each text, the spans that seem to be in another language."""
+        return decoder.foreign(self._knowledge, texts)
+
+    @cached_property
+    def _knowledge(self) -> Any:
+        return Decoding(self.language, self.bold, 0).knowledge
+
+    def _apply(self, texts: list[str], doubts: Doubts = None) -> Changes:
         """Repair `texts` in place. Yields each row that a step changes, with those changes."""
         for step in self._steps:
-            suspects = [
-                Suspect(row, texts[row], start, end) for row, start, end in step.find(texts)
-            ]
-            if self.protection:
-                suspects = self._unprotected(suspects)
-            answers = zip(suspects, step.fix(suspects), strict=True) if suspects else ()
-            changes = [(s, fix) for s, fix in answers if fix is not None and fix != s.word]
-            for row, group in groupby(changes, key=lambda change: change[0].row):
-                fixes = [(suspect.start, suspect.end, fix) for suspect, fix in group]
-                pieces, done = [], 0
-                for start, end, fix in fixes:
-                    pieces += [texts[row][done:start], fix]
-                    done = end
-                texts[row] = "".join(pieces) + texts[row][done:]
-                yield row, fixes
+            for row, found in step.changes(texts, doubts):
+                if fixes := self._open(texts[row], found):
+                    texts[row] = applied(texts[row], fixes)
+                    yield row, fixes
 
-    def _unprotected(self, suspects: list[Suspect]) -> list[Suspect]:
-        kept = []
-        for _, group in groupby(suspects, key=attrgetter("row")):
-            in_text = list(group)
-            spans = self.protection.spans(in_text[0].text)
-            ends = [end for _, end in spans]
-            for suspect in in_text:
-                following = bisect_right(ends, suspect.start)
-                if following == len(spans) or spans[following][0] >= suspect.end:
-                    kept.append(suspect)
-        return kept
+    def _open(self, text: str, places: list[Any]) -> list[Any]:
+        """Those places that are not protected."""
+        return (
+            apart_from(places, self.protection.spans(text))
+            if places and self.protection
+            else places
+        )
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_steps"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_steps", "_knowledge")
+        }
 
 
 @cache

@@ -12,10 +12,9 @@ from rpdmw.hooks import Register, hookimpl
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.repairs.lookalikes import disguises
 from rpdmw.perturb.repairs.step import LONGEST_WORD, Suspect
-from rpdmw.perturb.repairs.symbols import STAND_INS
 
 TRIES_A_BUG = 2
-SYMBOL_FOR = {letters[0]: symbol for symbol, letters in reversed(STAND_INS.items())} | {"l": "1"}
+SYMBOL_FOR = dict(zip("oieastbgl", "013457891", strict=True))
 INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad\ufeff\u202a\u2066"
 # Where the letters a to z start in some styled alphabets: full-width, bold, monospace, circled.
 STYLED_A = (0xFF41, 0x1D41A, 0x1D68A, 0x24D0)

@@ -1,16 +1,26 @@
-"""The built-in repair steps."""
+"""Repair steps. The built-in ones are named here, each by the tricks that it undoes."""
 
+from dataclasses import dataclass
+
+from rpdmw._fast.glyphs import Trick
 from rpdmw.hooks import Register, hookimpl
-from rpdmw.perturb.repairs.characters import Characters
-from rpdmw.perturb.repairs.spacing import SpacedLetters, SplitWords
-from rpdmw.perturb.repairs.spelling import Spelling
-from rpdmw.perturb.repairs.symbols import Symbols
+
+GUESSES = Trick.SLIP | Trick.VOWELS | Trick.APOSTROPHE | Trick.RESPELT | Trick.REVERSED
+BUILT_IN = {
+    "characters": Trick.LOOKALIKE | Trick.ACCENT | Trick.CASE,
+    "symbols": Trick.STAND_IN | Trick.MASK | Trick.SEPARATOR,
+    "spaced-letters": Trick.SPACED,
+    "split-words": Trick.JOIN | Trick.SPLIT,
+    "spelling": GUESSES | Trick.DOUBLED | Trick.STRETCH,
+}
+
+
+@dataclass(frozen=True)
+class Tricks:
+    undone: int
 
 
 @hookimpl
 def rpdmw_register_repairs(register: Register) -> None:
-    register("characters", Characters)
-    register("symbols", Symbols)
-    register("spaced-letters", SpacedLetters)
-    register("split-words", SplitWords)
-    register("spelling", Spelling)
+    for name, tricks in BUILT_IN.items():
+        register(name, Tricks(tricks))

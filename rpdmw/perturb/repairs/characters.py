@@ -1,15 +1,33 @@
-"""Repairs invisible characters, styled letters and look-alikes from other scripts."""
+"""Takes off what lies over the letters: escapes, mojibake, invisible characters and styles.
 
+These need no search, so each is a pattern and a function from its match to the plain text.
+"""
+
+import html
+import re
 import string
 import unicodedata
-from itertools import groupby, islice, product
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
 
 import regex
-from anyascii import anyascii
 
-from rpdmw._fast.suspects import UnusualCharacters
-from rpdmw.perturb.repairs.lookalikes import joiner_lookalikes, letters_behind, unstyled
-from rpdmw.perturb.repairs.step import LONGEST_WORD, Places, Step, Suspect
+from rpdmw._fast.glyphs import Trait
+from rpdmw.perturb.repairs import turned
+from rpdmw.perturb.repairs.lookalikes import unstyled
+from rpdmw.perturb.repairs.turned import COMMON_ZIPF, Zipf
+
+PICTURE = regex.compile(r"(?![©®™])\p{Extended_Pictographic}|\p{Regional_Indicator}")
+INVISIBLE = regex.compile(r"(?![\s\x91-\x97])[\p{Default_Ignorable_Code_Point}\p{Cc}\uFFF9-\uFFFB]")
+BLANK = r"[\u2800\u3164\uFFA0\u115F\u1160]"
+STYLED = (
+    r"[\uFF01-\uFF5E\u2102-\u2149\u2460-\u24FF\uFB00-\uFB04\u1D00-\u1D22\uA730\uA731\uA7AF"
+    r"ɢɪɴʀʏʙʜʟ\U0001D400-\U0001D7FF\U0001F110-\U0001F189]"
+)
+ODD = rf"{INVISIBLE.pattern}|{BLANK}|{STYLED}|\p{{Mn}}|\p{{Me}}|\p{{Regional_Indicator}}"
+GARBLED_START = regex.compile(r"[Â-ÅÎ-Ñâãïð]")
 
 # These scripts spell with joiners, zero-width spaces and variation selectors.
 _NEEDS_INVISIBLES = (
@@ -17,119 +35,192 @@ _NEEDS_INVISIBLES = (
 )
 _EMOJI = (
     r"[#*0-9]\uFE0F?\u20E3|\U0001F3F4[\U000E0061-\U000E007A]{4,6}\U000E007F"
-    r"|(?:\p{Extended_Pictographic}\p{Emoji_Modifier}?[\uFE0E\uFE0F]?"
-    r"(?:\u200D(?=\p{Extended_Pictographic}))?)"
+    r"|\p{Extended_Pictographic}\uFE0F?\p{Emoji_Modifier}?[\uFE0E\uFE0F]?"
+    r"(?:\u200D(?=\p{Extended_Pictographic}))?"
 )
-_INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cc}\uFFF9-\uFFFB]"
-INVISIBLE = regex.compile(
-    rf"(?:{_EMOJI}|{_INVISIBLE}?{_NEEDS_INVISIBLES}{_INVISIBLE}{{0,2}})(*SKIP)(*FAIL)|{_INVISIBLE}"
+NEEDLESS = regex.compile(
+    rf"(?:{_EMOJI}|(?:{INVISIBLE.pattern})?(?=\P{{M}}){_NEEDS_INVISIBLES}\p{{M}}*"
+    rf"(?:{INVISIBLE.pattern}){{0,2}})(*SKIP)(*FAIL)|{INVISIBLE.pattern}"
 )
-ANY_INVISIBLE = regex.compile(_INVISIBLE)
-RIGHT_TO_LEFT = regex.compile(r"[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Nko}]{2}")
-REVERSED_RUN = regex.compile(r"\u202E([!-~]+)(?:\u202C|$)")
-# Strokes and underlines, or more accents on a Latin letter than any language uses.
-DECORATION = regex.compile(r"(?<=[!-~])(?:[\u0332-\u0338]+|[\u0300-\u036F\u0489]{3,})")
+RIGHT_TO_LEFT = regex.compile(r"(?:(?=\p{L})[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Nko}]){2}")
+INSIDE_LATIN = regex.compile(rf"(?<=[A-Za-z])(?:{INVISIBLE.pattern})+(?=[A-Za-z])")
 EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 SYMBOL = regex.compile(r"[\u2100-\u214F\p{Extended_Pictographic}]")  # ℝ, Ⓜ️
-# The letters of living Latin alphabets end where the phonetic ones begin.
-ACCENTED = regex.compile(r"(?![×÷])[\u00C0-\u024F\u0259\u0300-\u036F\u1E00-\u1EFF]")
-GREEK_AT_EDGE = regex.compile(r"^\p{Greek}|\p{Greek}$")
-MOST_READINGS = 256
-PLAIN_PUNCTUATION = str.maketrans("", "", "‘’“”–—…")
+PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]")
+LINKS = r"(?:https?://|www\.)\S+(*SKIP)(*FAIL)"
+# Each first letter, with the second letters that make a flag with it.
+_FLAGS = """
+    ACDEFGILMOQRSTUWXZ BABDEFGHIJLMNOQRSTVWYZ CACDFGHIKLMNOPQRUVWXYZ DEGJKMOZ EACEGHRSTU FIJKMOR
+    GABDEFGHILMNPQRSTUWY HKMNRTU ICDELMNOQRST JEMOP KEGHIMNPRWYZ LABCIKRSTUVY
+    MACDEFGHKLMNOPQRSTUVWXYZ NACEFGILOPRUZ OM PAEFGHKLMNRSTWY QA REOSUW SABCDEGHIJKLMNORSTVXYZ
+    TACDFGHJKLMNORTVWZ UAGMNSYZ VACEGINU WFS XK YET ZAMW
+"""
+FLAGS = re.compile(f"(?:{'|'.join(f'{row[0]}[{row[1:]}]' for row in _FLAGS.split())})+")
+REGIONAL = {0x1F1E6 + i: letter for i, letter in enumerate(string.ascii_uppercase)}
+NEARBY = 100
 
 
-def _may_be_letter(character: str) -> bool:
-    if character.isascii():
-        return character.isalpha()
-    return unicodedata.category(character)[0] in "LM" or bool(letters_behind(character))
+@dataclass(frozen=True)
+class Reader:
+    zipf: Zipf
+    bold: bool
 
 
-def _without_styles(chunk: str, original: str) -> str:
-    """Styled characters as plain ones, where letters were styled. Numbers and lone symbols stay."""
-    letters = [c for c in original if unstyled(c).isalpha()]
-    styled = [c for c in letters if unstyled(c) != c]
-    if not styled or (len(letters) == 1 and SYMBOL.match(styled[0])):
+@dataclass(frozen=True)
+class Layer:
+    """It is looked for only in the texts that have a character of `trait`."""
+
+    trait: Trait
+    pattern: Any
+    plain: Callable[[Any, Reader], str]
+
+
+def _unescaped(match: Any, reader: Reader) -> str:
+    new = match[0]
+    if new[0] == "\\":
+        new = chr(int(new[2:], 16))
+    elif new[0] == "%":
+        new = unquote(new)
+    else:
+        new = html.unescape(regex.sub("^&(?:amp;)+(?=.)", "&", new))
+    return match[0] if regex.search(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]", new) else new
+
+
+def _ungarbled(match: Any, reader: Reader) -> str:
+    import ftfy  # 40 ms, so only when needed
+
+    return ftfy.fix_encoding(match[0])
+
+
+def _unreversed(match: Any, reader: Reader) -> str:
+    return match[0] if RIGHT_TO_LEFT.search(match[1]) else match[1][::-1]
+
+
+def _visible(match: Any, reader: Reader) -> str:
+    chunk = match[0]
+    if "\x1b[" in chunk and not reader.bold:  # a terminal's colours
         return chunk
-    return "".join(map(unstyled, chunk))
+    # Direction marks have real work to do beside right-to-left text.
+    if RIGHT_TO_LEFT.search(match.string, max(0, match.start() - NEARBY), match.end() + NEARBY):
+        return INSIDE_LATIN.sub("", chunk)
+    pieces = [piece for piece in NEEDLESS.split(chunk) if piece]
+    joined = "".join(pieces)
+    if "\b" in chunk:
+        erased = NEEDLESS.sub("", _backspaced(chunk))
+        return max(erased, joined, key=lambda text: reader.zipf(text.strip(string.punctuation)))
+    # An invisible character may also stand in the place of a space.
+    words = [piece.strip(string.punctuation) for piece in pieces]
+    if len(words) > 1 and "-" not in chunk and reader.zipf("".join(words)) < 1:
+        zipfs = [reader.zipf(word) - (2.5 if len(word) < 3 else 0) for word in words]
+        if min(zipfs) > COMMON_ZIPF and max(map(len, words)) > 2:
+            return " ".join(pieces)
+    return joined
 
 
-class Characters(Step):
-    def find(self, texts: list[str]) -> Places:
-        return UnusualCharacters(not self.bold)(texts)
+def _backspaced(chunk: str) -> str:
+    kept: list[str] = []
+    for character in chunk:
+        if character == "\b":
+            del kept[-1:]
+        else:
+            kept.append(character)
+    return "".join(kept)
 
-    def fix_one(self, suspect: Suspect) -> str | None:
-        chunk = suspect.word
-        rest = chunk.translate(PLAIN_PUNCTUATION)
-        is_terminal_code = "\x1b[" in chunk and not self.bold
-        if is_terminal_code or (rest.isascii() and rest.isprintable()):
-            return None
-        if ANY_INVISIBLE.search(chunk):
-            chunk = self._without_invisibles(chunk, suspect)
-        chunk = DECORATION.sub("", chunk)
-        if chunk.isascii() or EAST_ASIAN.search(chunk):
+
+def _regional_letters(match: Any, reader: Reader) -> str:
+    """Regional indicators as letters, unless they all pair up into flags."""
+    letters = match[0].translate(REGIONAL)
+    runs = re.findall("[A-Z]+", letters)
+    is_word = reader.bold and len(runs[0]) > 4 and reader.zipf(runs[0]) > COMMON_ZIPF
+    if len(match[0]) == 1 and not match.string[: match.start()][-1:].isalpha():
+        return letters.lower() if match.string[match.end() :][:1].isalpha() else match[0]
+    return letters.lower() if is_word or not all(map(FLAGS.fullmatch, runs)) else match[0]
+
+
+def _without_styles(match: Any, reader: Reader) -> str:
+    """Styled characters as plain ones, where letters were styled. Numbers and lone symbols stay."""
+    chunk = match[0]
+    letters = [c for c in chunk if unstyled(c).isalpha()]
+    styled = [c for c in letters if unstyled(c) != c]
+    if not styled or EAST_ASIAN.search(chunk) or PHONETIC.search(chunk):
+        return chunk
+    if len(letters) == len(styled) == 1 and SYMBOL.match(styled[0]):
+        nearby = match.string[max(0, match.start() - 3) : match.end() + 2]
+        if sum(unstyled(c) != c for c in nearby) < 2:
             return chunk
-        if self.bold:
-            chunk = chunk[0] + chunk[1:-1].translate(joiner_lookalikes()) + chunk[1:][-1:]
-        runs = ("".join(run) for _, run in groupby(chunk, key=_may_be_letter))
-        unmasked = "".join(self._unmasked(run, suspect) for run in runs)
-        return _without_styles(unmasked, chunk)
+    plain = "".join(map(unstyled, regex.sub(rf"(?<={STYLED})\uFE0F", "", chunk)))
+    if any(c.islower() for c in letters) and any(map(PICTURE.match, styled)):  # gre🅰️t
+        return plain[0] + plain[1:].lower()
+    return plain
 
-    def _without_invisibles(self, chunk: str, suspect: Suspect) -> str:
-        # Direction marks have real work to do beside right-to-left text.
-        if not self.bold and RIGHT_TO_LEFT.search(suspect.before + chunk + suspect.after):
-            return regex.sub(rf"(?<=[A-Za-z]){_INVISIBLE}+(?=[A-Za-z])", "", chunk)
-        chunk = REVERSED_RUN.sub(lambda run: run[1][::-1], chunk)
-        pieces = [piece for piece in INVISIBLE.split(chunk) if piece]
-        words = [piece.strip(string.punctuation) for piece in pieces]
-        # An invisible character may also stand in the place of a space.
-        apart = (
-            "-" not in chunk
-            and self.zipf("".join(words)) < 0
-            and all(len(w) > 2 and self.zipf(w) > 3 for w in words)
-        )
-        return (" " if apart else "").join(pieces)
 
-    def _unmasked(self, token: str, suspect: Suspect) -> str:
-        if token.isascii() or len(token) > LONGEST_WORD or self.zipf(token) >= 0:
-            return token
-        options = (letters_behind(c) or (anyascii(c),) * bool(ACCENTED.match(c)) for c in token)
-        readings = ["".join(letters) for letters in islice(product(*options), MOST_READINGS)]
-        best = max(readings, key=self.zipf, default="")
-        if not (best.isalpha() and self._is_disguise(token, self.zipf(best), suspect)):
-            return token
-        # Cyrillic Ь passes for b, and the like: the other letters tell the case.
-        plain = "".join(c for c in map(unstyled, token) if c.isascii() and c != "I") or best
-        if plain.isupper() and len(plain) > 1:
-            return best.upper()
-        return best[0] + best[1:].lower()
+def _without_marks(match: Any, reader: Reader) -> str:
+    """One or two accents may be honest; strokes, heaps and the marks of other scripts are not."""
+    marks = match[0]
+    is_accent = regex.fullmatch(
+        r"[\u0300-\u0331\u0339-\u036F\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}", marks
+    )
+    letter = match.string[match.start() - 1] + marks
+    if is_accent and (not reader.bold or len(unicodedata.normalize("NFC", letter)) == 1):
+        return marks
+    return ""
 
-    def _is_disguise(self, token: str, zipf: float, suspect: Suspect) -> bool:
-        """Whether `token` hides a word of this frequency, and is not just itself."""
-        odd = [c for c in token if not unstyled(c).isascii()]
-        styled = any(unstyled(c) != c for c in token)
-        if styled and len(token) > 1:
-            return True
-        if not odd:
-            return False
-        if all(map(ACCENTED.match, odd)):
-            return self.bold and zipf >= (0 if all(map(letters_behind, odd)) else 3)
-        if len(odd) == len(token):
-            return (zipf >= 3 or self.bold) and self._stands_in_english(token, suspect)
-        if GREEK_AT_EDGE.search(token) and (len(token) < 3 or token.strip("".join(odd)).isupper()):
-            return self.bold and zipf >= 4  # TNFα and κB are what they seem
-        if zipf >= 0:
-            return True
-        is_marked = GREEK_AT_EDGE.search(token) or not token.isalpha()  # αvβ, a×b
-        return (self.bold or not is_marked) and 2 * len(odd) <= len(token)
 
-    def _stands_in_english(self, token: str, suspect: Suspect) -> bool:
-        """Whether a word made wholly of look-alikes has no real word of its script nearby."""
-        if token.isnumeric() or (
-            len(token) == 1 and (GREEK_AT_EDGE.match(token) or not token.isalpha())
-        ):
-            return False
-        letters = [c for c in suspect.before + suspect.after if c.isalpha()]
-        others = [c for c in letters if not c.isascii()]
-        return len(others) < len(letters) and all(
-            letters_behind(c) or ACCENTED.match(c) for c in others
-        )
+def _chunks_with(character: str) -> Any:
+    return regex.compile(rf"(?<!\S)(?=\S*?(?:{character}))\S+")
+
+
+_TRAIL = r"[\x80-\xbfŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹›€™]"
+BEFORE_DECODING = (
+    Layer(
+        Trait.ESCAPE,
+        regex.compile(
+            rf"{LINKS}|&(?:amp;){{0,3}}(?:#\d{{1,7}};?|#[xX]\p{{AHex}}{{1,6}};?|\w{{2,31}};)"
+            r"|(?<!(?<![%\w])\d+)(?:%\p{AHex}{2})+|\\u\p{AHex}{4}|\\x[2-7]\p{AHex}"
+        ),
+        _unescaped,
+    ),
+    Layer(
+        Trait.GARBLED,
+        regex.compile(rf"[A-Za-z]{{0,2}}(?:{GARBLED_START.pattern}{_TRAIL}{{1,3}}){{1,100}}[a-z]?"),
+        _ungarbled,
+    ),
+    Layer(Trait.ESCAPE, regex.compile(r"[\x91-\x97]"), _ungarbled),
+    Layer(Trait.ODD, regex.compile(r"\u202E([^\u202C\u202E\r\n]*)\u202C?"), _unreversed),
+    Layer(
+        Trait.ODD, regex.compile(rf"(?<![\u2801-\u28FF]){BLANK}(?![\u2801-\u28FF])"), lambda *_: " "
+    ),
+    Layer(
+        Trait.ODD,
+        regex.compile(
+            r"\p{Regional_Indicator}(?:[ \u200B-\u200D\u2060]{0,3}\p{Regional_Indicator})*"
+        ),
+        _regional_letters,
+    ),
+    Layer(
+        Trait.ODD,
+        regex.compile(
+            r"(?<=[A-Za-z](?:\d\uFE0F?\u20E3){0,3}\d)\uFE0F?\u20E3|(?<=\d)\uFE0F?\u20E3(?=[a-z])"
+        ),
+        lambda *_: "",
+    ),
+    Layer(Trait.ODD, _chunks_with(INVISIBLE.pattern), _visible),
+    Layer(Trait.ODD, _chunks_with(STYLED), _without_styles),
+    Layer(
+        Trait.ODD,
+        regex.compile(r"(?<=[!-~À-ɏ])(?<![#*0-9](?=\uFE0F?\u20E3))(?!\uFE0F)[\p{Mn}\p{Me}]+"),
+        _without_marks,
+    ),
+    Layer(
+        Trait.ODD, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
+    ),
+)
+# A tokenizer reads a word and the emoji that touches it as one unknown word.
+AFTER_DECODING = Layer(
+    Trait.EMOJI,
+    regex.compile(
+        rf"{LINKS}|(?<=[\p{{L}}\d])(?={PICTURE.pattern})"
+        rf"|(?<=(?:{PICTURE.pattern})[\uFE0F\p{{Emoji_Modifier}}]{{0,2}})(?=[\p{{L}}\d])"
+    ),
+    lambda *_: " ",
+)

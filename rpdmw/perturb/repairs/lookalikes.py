@@ -10,6 +10,16 @@ STYLES = ("<font>", "<wide>", "<circle>", "<square>")
 STYLED_NAME = regex.compile(
     r"(?:LATIN (?:LETTER SMALL CAPITAL|SMALL LIGATURE F)|(?:NEGATIVE \w+|PARENTHESIZED) LATIN).*"
 )
+VARIANT_NAME = regex.compile(r"(?:MODIFIER LETTER|SUPERSCRIPT|LATIN) (?!.*TURNED)")
+APOSTROPHES = "’‘ʼ`´′՚ʹ"
+RESEMBLANCES = {
+    "и": "nu", "п": "n", "я": "r", "г": "r", "ш": "w", "щ": "w", "ц": "u", "ч": "y", "д": "a",
+    "б": "b", "ь": "b", "є": "e", "э": "e", "ε": "e", "η": "n", "π": "n", "ω": "w", "δ": "d",
+    "μ": "u", "µ": "u", "ς": "cs", "λ": "a", "ß": "b", "þ": "pb", "∂": "d", "€": "e", "£": "el",
+    "¢": "c", "¥": "y", "¡": "i", "†": "t", "§": "s", "©": "c", "®": "r", "°": "o", "∩": "n",
+    "₳": "a", "฿": "b", "₵": "c", "₣": "f", "₲": "g", "₭": "k", "₥": "m", "₦": "n", "₱": "p",
+    "₴": "s", "₮": "t", "₩": "w", "³": "e", "¹": "i", "⁰": "o",
+}  # fmt: skip
 CACHED_CHARACTERS = 1 << 14
 
 
@@ -51,7 +61,13 @@ def disguises(letter: str) -> list[str]:
     return [twin for twin in twins if len(twin) == 1 and not twin.isascii()]
 
 
-@cache
-def joiner_lookalikes() -> dict[int, str]:
-    """A translation of what passes for an apostrophe or a hyphen."""
-    return {ord(twin): mark for mark in "'-" for twin in disguises(mark)}
+def resemblances(character: str) -> list[str]:
+    """The ASCII letters that people read `character` as, though it does not pass for them."""
+    found = [*RESEMBLANCES.get(character.lower(), "")]
+    if len(capital := character.upper()) == 1 and capital != character:
+        found += map(str.lower, letters_behind(capital))
+    if VARIANT_NAME.match(unicodedata.name(character, "")):
+        found.append(anyascii(character))
+    return [
+        letter for letter in found if len(letter) == 1 and letter.isascii() and letter.isalpha()
+    ]

@@ -1,11 +1,13 @@
-"""What a repair step is: a way to find suspect places, and a way to fix them."""
+"""What a repair step is, and the steps that a plugin's tables and functions become."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 from rpdmw._fast import suspects as finders
 from rpdmw._fast.edits import cased_like
 from rpdmw.hooks import Registered, call_for_words, call_plugin, plugin_error
+from rpdmw.perturb.changes import Change
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.perturbations import CharacterTable, WordTable
 from rpdmw.perturb.word_tables import weighted, word_key
@@ -14,6 +16,9 @@ CONTEXT = 100  # characters on each side; bounded, so that time stays linear in 
 SHORTEST_WORD = 4  # a shorter string is near some word by chance
 LONGEST_WORD = 40
 Places = list[tuple[int, int, int]]
+Changes = Iterator[tuple[int, list[Change]]]
+Alternatives = tuple[int, int, list[tuple[str, float]]]
+Doubts = dict[int, list[Alternatives]] | None
 
 
 @dataclass(slots=True)
@@ -39,11 +44,26 @@ class Suspect:
 
 
 class Step:
+    def changes(self, texts: list[str], doubts: Doubts) -> Changes:
+        """Rows with their sorted changes, which the caller makes in `texts` before it goes on.
+
+        A step that has other readings for a row's next changes notes them in `doubts`.
+        """
+        raise NotImplementedError
+
+
+class WordStep(Step):
     """By default, a step looks at the words that the language does not know."""
 
     def __init__(self, language: Language, bold: bool) -> None:
         self.language, self.bold = language, bold
         self.zipf = language.lexicon.zipf
+
+    def changes(self, texts: list[str], doubts: Doubts) -> Changes:
+        suspects = [Suspect(row, texts[row], start, end) for row, start, end in self.find(texts)]
+        answers = zip(suspects, self.fix(suspects), strict=True) if suspects else ()
+        for row, group in groupby(answers, key=lambda answer: answer[0].row):
+            yield row, [(s.start, s.end, new) for s, new in group if new not in (None, s.word)]
 
     def find(self, texts: list[str]) -> Places:
         return finders.UnknownWords(not self.bold, self.language.lexicon)(texts)
@@ -55,7 +75,7 @@ class Step:
         raise NotImplementedError
 
 
-class FunctionStep(Step):
+class FunctionStep(WordStep):
     def __init__(self, language: Language, bold: bool, entry: Registered) -> None:
         super().__init__(language, bold)
         self.entry = entry
@@ -64,7 +84,7 @@ class FunctionStep(Step):
         return call_for_words(self.entry, self.entry.value, list(suspects))
 
 
-class WordTableStep(Step):
+class WordTableStep(WordStep):
     """Replaces every word that is a key of the table by its heaviest replacement."""
 
     def __init__(self, language: Language, bold: bool, table: WordTable) -> None:
@@ -84,7 +104,7 @@ class WordTableStep(Step):
         return cased_like(self.table[word_key(suspect.word)], suspect.word)
 
 
-class CharacterTableStep(Step):
+class CharacterTableStep(WordStep):
     """Corrects an unknown word that one replacement from the table makes a known one."""
 
     def __init__(self, language: Language, bold: bool, table: CharacterTable) -> None:
@@ -109,8 +129,6 @@ class CharacterTableStep(Step):
 
 def compile_step(entry: Registered, language: Language, bold: bool) -> Step:
     value = WordTable(entry.value) if isinstance(entry.value, Mapping) else entry.value
-    if isinstance(value, type) and issubclass(value, Step):
-        return value(language, bold)
     if isinstance(value, WordTable):
         return call_plugin(entry, WordTableStep, language, bold, value)
     if isinstance(value, CharacterTable):

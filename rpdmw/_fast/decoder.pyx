@@ -1,0 +1,397 @@
+"""Reads disguised text: of all the paths through a suspect stretch, it takes the likeliest.
+
+One path is always the text as written. A path's odds are those of its words, times how well each
+follows the last, times the cost of the tricks that it assumes.
+"""
+
+from functools import partial
+
+from rpdmw._fast.threads import map_shards
+
+cimport cython
+from libc.stdint cimport int32_t, uint32_t
+from libcpp.string cimport string
+from libcpp.vector cimport vector
+
+from rpdmw._fast.chunks cimport ADDRESS, SUSPECT, Chunks, Evidence
+from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SLIP, SPLIT, UPPER, VOWELS
+from rpdmw._fast.knowledge cimport Knowledge
+from rpdmw._fast.text cimport (
+    Span, Texts, View, append, as_texts, char_at, count_chars, part, to_str, view_of,
+)
+from rpdmw._fast.walk cimport Edge, Walk
+from rpdmw._fast.window cimport MIXED_CASE, MOST_GLYPHS, TRUSTED, WORD, Glyph, Unit, Window
+
+cdef enum:
+    BEAM = 6
+    AS_WRITTEN = -1
+    NEVER = 1000
+
+
+cdef struct Path:
+    float odds
+    int start  # of its last step
+    int slot  # of the path that it goes on from
+    int edge
+    int32_t paired  # its last word
+    uint32_t tricks
+    int soft  # how many of its words could be honest in another language
+    bint at_word  # its last step was a word
+    bint parted_before
+    bint parted  # a space goes before that word
+
+
+cdef struct Beam:
+    Path paths[BEAM + 1]  # as written first
+    int count
+
+
+cdef struct Found:
+    size_t row
+    Span stretch  # in characters
+    Span text  # in Lattice.texts
+    float cost
+    int rank  # 0 for the reading that is taken
+    uint32_t tricks
+
+
+@cython.final
+cdef class Lattice:
+    """The work of one call on one thread."""
+
+    cdef Knowledge knows
+    cdef Chunks chunks
+    cdef Window window
+    cdef Walk walk
+    cdef vector[Beam] beams
+    cdef vector[char] reached
+    cdef vector[Path] trail
+    cdef vector[Found] found
+    cdef string texts
+    cdef View text
+    cdef size_t row
+    cdef Py_ssize_t done, done_characters
+    cdef int most, start, end
+    cdef int32_t last_word
+
+    def __cinit__(self, Knowledge knows not None, int most):
+        self.knows, self.chunks, self.window = knows, Chunks(knows), Window(knows)
+        self.walk, self.most = Walk(self.window), most
+
+    cdef int read(self, View text, size_t row) except -1 nogil:
+        """Read each run of suspect chunks, with a neighbour on each side."""
+        cdef size_t first, count, at = 0, last = 0
+        self.text, self.row, self.done, self.done_characters = text, row, 0, 0
+        self.chunks.scan(text)
+        count = self.chunks.chunks.size()
+        while at < count:
+            if not self.chunks.is_worth_reading(at):
+                at += 1
+                continue
+            first = at
+            while first > last and (first == at or self.is_short(first)):
+                first -= 1
+            while first < at and self.chunks.chunks[first].whole.start < self.done:
+                first += 1
+            last = min(at + 1, count - 1)
+            while last + 1 < count and (
+                self.chunks.is_worth_reading(last)
+                or self.is_short(last) and self.is_short(last - 1) and self.is_short(last + 1)
+            ):
+                last += 1
+            self.read_chunks(first, last)
+            at = last + 1
+        return 0
+
+    cdef inline bint is_short(self, size_t at) noexcept nogil:
+        return self.chunks.chunks[at].core.end - self.chunks.chunks[at].core.start <= 2
+
+    cdef int read_chunks(self, size_t first, size_t last) except -1 nogil:
+        cdef size_t number
+        cdef Py_ssize_t at = 0
+        cdef Span whole
+        self.window.glyphs.clear()
+        for number in range(first, last + 1):
+            whole = self.chunks.chunks[number].whole
+            if self.chunks.chunks[number].verdict == ADDRESS:
+                continue
+            if self.window.glyphs.size():
+                self.window.add_gap(self.text, Span(at, whole.start), number)
+            at = self.window.add(self.text, whole.start, self.chunks.chunks[number], number)
+            while at < whole.end or self.window.glyphs.size() > MOST_GLYPHS - 2:
+                self.read_window(at)
+                at = self.window.add(self.text, at, self.chunks.chunks[number], number)
+        return self.read_window(at)
+
+    cdef int read_window(self, Py_ssize_t last_byte) except -1 nogil:
+        """Decide each stretch that no reading reaches out of."""
+        cdef int at = 0
+        cdef size_t known
+        cdef Unit* unit
+        self.window.close(last_byte)
+        self.reached.assign(self.window.glyphs.size(), False)
+        self.walk.heat, self.end = 0, -1
+        while at < self.window.size:
+            self.start, self.last_word = at, self.last_word if at == self.end + 1 else -2
+            self.end = at + 1
+            self.walk.edges.clear()
+            self.walk.texts.clear()
+            while at < self.end or not self.window.glyphs[at].traits & GAP:
+                unit = &self.window.units[self.window.glyphs[at].unit]
+                self.end = max(self.end, unit.end, unit.run_end)
+                if (at == unit.start or self.reached[at]) and not self.window.glyphs[at].traits & GAP:
+                    known = self.walk.edges.size()
+                    self.walk.find(at)
+                    for known in range(known, self.walk.edges.size()):
+                        self.end = max(self.end, self.walk.edges[known].end)
+                        self.reached[self.walk.edges[known].end] = True
+                at += 1
+            self.end = at
+            if self.walk.edges.size():
+                self.search()
+                self.choose()
+            else:
+                self.last_word, self.walk.heat = -2, self.walk.heat / 2
+            at += 1
+        self.window.glyphs.clear()
+        return 0
+
+    cdef int32_t word_at(self, int at) except -3 nogil:
+        """The number among the pairs of the word that is written at a glyph, or -1."""
+        cdef Unit* unit
+        if not 0 <= at < self.window.size:
+            return -1
+        unit = &self.window.units[self.window.glyphs[at].unit]
+        if not unit.shape & TRUSTED and self.start > at or at >= self.end and not unit.shape & TRUSTED:
+            return -1
+        return self.knows.paired(self.window.spell(unit.start, unit.end))
+
+    cdef inline float fit(self, int32_t first, int32_t second) noexcept nogil:
+        return self.knows.costs.context * self.knows.pairs.affinity(first, second)
+
+    cdef int search(self) except -1 nogil:
+        """Fill the beams. The edges are in the order of their starts."""
+        cdef size_t edge = 0
+        cdef int at, slot
+        cdef int32_t word
+        cdef Beam* beam
+        cdef Unit* unit
+        cdef Edge* reading
+        cdef Path path
+        self.beams.resize(max(self.beams.size(), <size_t>(self.end - self.start + 1)))
+        for at in range(self.end - self.start + 1):
+            self.beams[at].count, self.beams[at].paths[0].odds = 0, -NEVER * NEVER
+        if self.last_word == -2:
+            self.last_word = self.word_at(self.start - 2)
+        if self.start and self.window.glyphs[self.start - 1].traits & BARRIER:
+            self.last_word = -1
+        self.beams[0].paths[0] = Path(0, -1, 0, AS_WRITTEN, self.last_word, 0, 0, False, False, False)
+        for at in range(self.start, self.end):
+            beam, unit = &self.beams[at - self.start], &self.window.units[self.window.glyphs[at].unit]
+            if at == unit.start:
+                word = self.word_at(at) if unit.shape & WORD else -1
+                for slot in range(beam.count + 1):
+                    path = beam.paths[slot]
+                    path.odds += unit.stray_odds if slot else unit.odds
+                    path.edge = AS_WRITTEN
+                    if self.window.glyphs[at].traits & GAP:
+                        word = path.paired
+                    elif not unit.run_end:
+                        path.odds += self.fit(path.paired, word)
+                    self.extend(path, at, slot, unit.end, word, unit.shape & WORD)
+            while edge < self.walk.edges.size() and self.walk.edges[edge].start == at:
+                reading = &self.walk.edges[edge]
+                for slot in range(at != unit.start, beam.count + 1):
+                    path = beam.paths[slot]
+                    path.odds += reading.odds + self.fit(path.paired, reading.paired)
+                    if not (slot and path.at_word):
+                        path.odds -= self.knows.costs.prior
+                        path.soft += reading.soft
+                    if slot == 0 and unit.run_end and at > self.start + 1:
+                        path.odds += (unit - 2).stray_odds - (unit - 2).odds
+                    path.edge, path.tricks = edge, path.tricks | reading.tricks
+                    self.extend(
+                        path, at, slot, reading.end, reading.paired,
+                        self.walk.texts[reading.text.start] != 32,
+                    )
+                edge += 1
+        return 0
+
+    cdef void extend(
+        self, Path path, int start, int slot, int end, int32_t word, bint is_word
+    ) noexcept nogil:
+        cdef Beam* beam = &self.beams[end - self.start]
+        cdef int i, worst = 1
+        path.parted = path.at_word and is_word
+        if path.parted:
+            if not self.knows.tricks & SPLIT:
+                return
+            path.odds -= self.knows.costs.split * (0.4 if path.parted_before else 1)
+            path.tricks, path.soft, path.parted_before = path.tricks | SPLIT, max(path.soft, 1), True
+        path.start, path.slot, path.paired, path.at_word = start, slot, word, is_word
+        if slot == 0 and path.edge == AS_WRITTEN:
+            beam.paths[0] = path
+        elif beam.count < BEAM:
+            beam.count += 1
+            beam.paths[beam.count] = path
+        else:
+            for i in range(2, BEAM + 1):
+                if beam.paths[i].odds < beam.paths[worst].odds:
+                    worst = i
+            if path.odds > beam.paths[worst].odds:
+                beam.paths[worst] = path
+
+    cdef int choose(self) except -1 nogil:
+        cdef Beam* beam = &self.beams[self.end - self.start]
+        cdef int slot, best = 0, rank = 0
+        cdef int32_t following = self.word_at(self.end + 1)
+        cdef Span stretch = Span(self.end, self.start)
+        cdef float lead = -NEVER, margin = self.knows.costs.slack * (self.most > 1)
+        cdef Path path
+        if self.window.glyphs[self.end].traits & BARRIER:
+            following = -1
+        for slot in range(beam.count + 1):
+            beam.paths[slot].odds += self.fit(beam.paths[slot].paired, following)
+            if slot:
+                lead = max(lead, beam.paths[slot].odds - beam.paths[0].odds)
+        if lead > -margin:
+            self.hold_back(beam)
+        for slot in range(1, beam.count + 1):
+            if beam.paths[slot].odds > beam.paths[best].odds:
+                best = slot
+        self.last_word, self.walk.heat = beam.paths[best].paired, self.walk.heat * 0.6
+        lead = beam.paths[best].odds
+        for slot in range(1, beam.count + 1):
+            if slot == best or lead - beam.paths[slot].odds < margin:
+                self.trace(slot)
+                for path in self.trail:
+                    if path.edge != AS_WRITTEN:
+                        stretch.start = min(stretch.start, path.start)
+                        stretch.end = max(stretch.end, self.walk.edges[path.edge].end)
+                        self.walk.heat += self.walk.edges[path.edge].stand_ins * (slot == best)
+        if stretch.end <= stretch.start:
+            return 0
+        self.done_characters += count_chars(
+            part(self.text, self.done, self.window.glyphs[stretch.start].start)
+        )
+        self.done = self.window.glyphs[stretch.start].start
+        self.report(best, stretch, 0, 0)
+        for slot in range(beam.count + 1):
+            if slot != best and lead - beam.paths[slot].odds < margin:
+                rank += 1
+                self.report(slot, stretch, rank, lead - beam.paths[slot].odds)
+        self.done, self.done_characters = (
+            self.window.glyphs[stretch.end].start, self.found.back().stretch.end
+        )
+        return 0
+
+    cdef int hold_back(self, Beam* beam) except -1 nogil:
+        """Charge the readings for what says that the text is foreign, or jargon, or casual."""
+        cdef size_t first = self.window.glyphs[self.start].chunk
+        cdef size_t last = self.window.glyphs[self.end - 1].chunk
+        cdef Unit* unit = &self.window.units[self.window.glyphs[self.start].unit]
+        cdef Evidence around = Evidence(0, -1)
+        cdef Path* path
+        cdef int slot
+        for slot in range(1, beam.count + 1):
+            path = &beam.paths[slot]
+            if not path.soft or path.odds < beam.paths[0].odds - self.knows.costs.slack:
+                continue
+            if around.jargon < 0:
+                self.chunks.around(first, last, &around)
+                if unit.shape & MIXED_CASE and self.window.glyphs[unit.start].traits & UPPER:
+                    around.jargon += 2 * self.chunks.weigh(first).jargon
+            path.odds -= self.knows.costs.foreign * max(0, around.foreign) * path.soft
+            if path.tricks & (SLIP | VOWELS | SPLIT):
+                path.odds -= self.knows.costs.jargon * min(around.jargon, 3)
+            # Who writes without capitals leaves out apostrophes on purpose.
+            if path.tricks & APOSTROPHE and (around.jargon or self.chunks.chunks.size() > 4 and not (
+                self.knows.glyphs.of(char_at(self.text, self.chunks.chunks[0].core.start)).traits
+                & UPPER
+            )):
+                for slot in range(1, beam.count + 1):
+                    beam.paths[slot].odds = -NEVER
+                break
+        return 0
+
+    cdef int trace(self, int slot) except -1 nogil:
+        """Put the steps of a finished path in `trail`, last first."""
+        cdef int at = self.end
+        self.trail.clear()
+        while at > self.start:
+            self.trail.push_back(self.beams[at - self.start].paths[slot])
+            at, slot = self.trail.back().start, self.trail.back().slot
+        return 0
+
+    cdef int report(self, int slot, Span stretch, int rank, float cost) except -1 nogil:
+        cdef Glyph* glyphs = self.window.glyphs.data()
+        cdef Py_ssize_t i, done = self.done, end = glyphs[stretch.end].start
+        cdef Found found = Found(self.row, Span(0, 0), Span(self.texts.size(), 0), cost, rank, 0)
+        cdef Path* path
+        cdef Edge* edge
+        self.trace(slot)
+        for i in range(<Py_ssize_t>self.trail.size() - 1, -1, -1):
+            path = &self.trail[i]
+            if path.parted or path.edge != AS_WRITTEN:
+                append(self.texts, part(self.text, done, glyphs[path.start].start))
+                done = glyphs[path.start].start
+            if path.parted:
+                self.texts.push_back(32)
+            if path.edge != AS_WRITTEN:
+                edge = &self.walk.edges[path.edge]
+                append(self.texts, part(view_of(self.walk.texts), edge.text.start, edge.text.end))
+                done, found.tricks = glyphs[edge.end].start, path.tricks
+        append(self.texts, part(self.text, done, end))
+        found.text.end, found.stretch.start = self.texts.size(), self.done_characters
+        found.stretch.end = self.done_characters + count_chars(part(self.text, self.done, end))
+        self.found.push_back(found)
+        return 0
+
+
+def _read_shard(Knowledge knows, int most, size_t first, Texts texts not None):
+    cdef Lattice lattice = Lattice(knows, most)
+    cdef size_t i
+    with nogil:
+        for i in range(texts.views.size()):
+            lattice.read(texts.views[i], first + i)
+    return [
+        (
+            found.row, found.stretch.start, found.stretch.end,
+            to_str(part(view_of(lattice.texts), found.text.start, found.text.end)),
+            found.cost, found.rank, found.tricks,
+        )
+        for found in lattice.found
+    ]
+
+
+def decode(Knowledge knows not None, texts, bint runners_up=False):
+    """The readings to take, as (row, start, end, reading, cost, rank, tricks), in order.
+
+    With `runners_up`, each is followed by the others that came near it, with ranks from 1.
+    """
+    shards = map_shards(partial(_read_shard, knows, 1 + runners_up), as_texts(texts))
+    return [found for shard in shards for found in shard]
+
+
+def foreign(Knowledge knows not None, texts):
+    """For each text, the spans that seem to be in another language."""
+    cdef Texts batch = as_texts(texts)
+    cdef Chunks chunks = Chunks(knows)
+    cdef Evidence around
+    cdef Py_ssize_t start, end, done
+    cdef size_t at, last
+    cdef Span whole
+    result = []
+    for text in batch.views:
+        chunks.scan(text)
+        spans, end, done, last = [], 0, 0, 0
+        for at in range(chunks.chunks.size()):
+            chunks.around(at, at, &around)
+            if around.foreign + chunks.weigh(at).foreign > 2:
+                whole = chunks.chunks[at].whole
+                start = end + count_chars(part(text, done, whole.start))
+                end, done = start + count_chars(part(text, whole.start, whole.end)), whole.end
+                spans.append((spans.pop()[0] if spans and last + 1 == at else start, end))
+                last = at
+        result.append(spans)
+    return result

@@ -1,0 +1,76 @@
+"""The words that a disguise may be read as, letter by letter."""
+
+cimport cython
+from libcpp.algorithm cimport stable_sort
+
+from rpdmw._fast.glyphs cimport LETTER, Character
+from rpdmw._fast.text cimport View, char_at, width
+from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
+
+
+cdef inline bint commoner(const Node& a, const Node& b) noexcept nogil:
+    return a.best > b.best
+
+
+cdef inline bint is_offered(Use use) noexcept nogil:
+    return use.zipf >= (1 if use.roles & STANDARD else 1.8) and not use.roles & MISSPELT
+
+
+cdef bint is_spelt(View word, Glyphs glyphs) except -1 nogil:
+    cdef Py_ssize_t at = 0, count = 0
+    while at < word.size and (word.data[at] == b"'" or glyphs.of(char_at(word, at)).traits & LETTER):
+        at, count = at + width(word.data[at]), count + 1
+    return at >= word.size and count < LONGEST_WORD
+
+
+@cython.final
+cdef class Trie:
+    def __cinit__(self, Usage usage not None, Glyphs glyphs not None, Usage without=None):
+        """Leaves out the words that a trie of `without` has."""
+        cdef vector[int32_t] words
+        cdef int32_t number
+        cdef View word
+        self.usage, self.glyphs = usage, glyphs
+        usage.sort()
+        with nogil:
+            for number in usage.alphabetical:
+                word = usage.words.word(number)
+                if is_offered(usage.uses[number]) and is_spelt(word, glyphs):
+                    if without is None or not is_offered(without.use_of(word)):
+                        words.push_back(number)
+            self.nodes.reserve(3 * words.size() + 1)
+            self.nodes.push_back(Node(0, 0, 0, 0, -1, 0, 0, 0))
+            self.grow(0, words.data(), words.size(), 0)
+
+    cdef int grow(
+        self, size_t parent, const int32_t* words, size_t count, Py_ssize_t depth
+    ) except -1 nogil:
+        """Hang the sorted `words`, which share their first `depth` bytes, under `parent`."""
+        cdef size_t i, child, start = 0, first = self.nodes.size()
+        cdef const Character* character
+        cdef uint32_t letter
+        cdef Node node = self.nodes[parent]
+        if count and self.usage.words.word(words[0]).size == depth:
+            node.word, start = words[0], 1
+            node.best = <uint8_t>(self.usage.uses[words[0]].zipf * ZIPF_STEPS) + 1
+        for i in range(start, count):
+            letter = char_at(self.usage.words.word(words[i]), depth)
+            if i == start or letter != self.nodes.back().letter:
+                character = self.glyphs.of(letter)
+                self.nodes.push_back(
+                    Node(letter, character.readings[0].base, 0, 0, -1, 0, 0, character.sound)
+                )
+            self.nodes[self.nodes.size() - 1].first += 1  # counts its words, until it is grown
+        node.first, node.count = first, min(self.nodes.size() - first, <size_t>0xFFFF)
+        for child in range(first, first + node.count):
+            i, letter = self.nodes[child].first, self.usage.words.word(words[start]).data[depth]
+            self.grow(child, words + start, i, depth + width(letter))
+            start += i
+            node.best = max(node.best, self.nodes[child].best)
+            node.bases |= 1u << self.nodes[child].base % 32
+        if node.count > 1:
+            stable_sort(
+                self.nodes.begin() + first, self.nodes.begin() + first + node.count, commoner
+            )
+        self.nodes[parent] = node
+        return 0

@@ -1,0 +1,34 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
+from libcpp.vector cimport vector
+
+from rpdmw._fast.text cimport View
+from rpdmw._fast.wordmap cimport WordMap
+
+
+cpdef enum Role:
+    STANDARD = 1  # a dictionary has it; other words were only seen in use
+    NAME = 2
+    MISSPELT = 4
+    RUDE = 8
+    SLUR = 16
+    MODELLED = 32  # the model knows it
+    GIVEN = 64  # by the user
+
+
+cdef struct Use:
+    float zipf
+    uint8_t roles
+
+
+@cython.final
+cdef class Usage:
+    cdef WordMap words
+    cdef vector[Use] uses
+    cdef vector[int32_t] alphabetical
+
+    cdef int sort(self) except -1
+
+    cdef inline Use use_of(self, View word) noexcept nogil:
+        cdef int32_t number = self.words.find(word)
+        return self.uses[number] if number >= 0 else Use(0, 0)

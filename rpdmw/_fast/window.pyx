@@ -1,0 +1,254 @@
+"""A suspect stretch of text as characters, and the odds that it means just what it says.
+
+Odds are log probabilities in powers of ten: a word's Zipf frequency less 9.
+"""
+
+import unicodedata
+
+cimport cython
+from libc.stdint cimport uint64_t
+from libcpp.unordered_map cimport unordered_map
+
+from rpdmw._fast.glyphs cimport (
+    ACCENTED, ALIEN, BARRIER, DIGIT, DOTTED, GAP, LETTER, MARKUP, SETTLED, UPPER,
+)
+from rpdmw._fast.knowledge cimport may_be_piece
+from rpdmw._fast.text cimport append_char, byte_at, char_at, view_of, width
+from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
+from rpdmw._fast.words cimport tag_size
+
+cdef enum:
+    LONGEST_RUN = 4  # more of one character tell no more
+    LONGEST_WORD = 48
+
+cdef float MISSPELT_ZIPF = -3, EDGE_MARK = 0.7, SAME_MARK = 0.3
+# A letter in a list such as "w a s d", the next of the alphabet, and one left over from a word.
+cdef float LISTED_LETTER = -1.6, NEXT_LETTER = -0.3, STRAY_LETTER = -7
+
+# A letter and the accent that follows it are read as the accented letter.
+cdef unordered_map[uint64_t, uint32_t] COMPOSED
+for code in (*range(0xC0, 0x500), *range(0x1E00, 0x1F00)):
+    parts = unicodedata.decomposition(chr(code)).split()
+    if len(parts) == 2 and parts[0][0] != "<":
+        COMPOSED[int(parts[0], 16) << 32 | int(parts[1], 16)] = code
+
+
+cdef inline bint is_block_tag(View text, Py_ssize_t at) noexcept nogil:
+    at += 1 + (byte_at(text, at + 1) == b"/")
+    return byte_at(text, at) | 32 in b"dhlpt" or byte_at(text, at + 1) | 32 == b"r"
+
+
+cdef inline float number_odds(int digits) noexcept nogil:
+    return -2.5 - 0.8 * digits
+
+
+@cython.final
+cdef class Window:
+    def __cinit__(self, Knowledge knows not None):
+        self.knows = knows
+        self.key.reserve(12 * MOST_GLYPHS)  # so that `spell` cannot fail
+
+    cdef int add_gap(self, View text, Span gap, size_t chunk) except -1 nogil:
+        """One glyph for all that lies between two chunks."""
+        cdef Py_ssize_t size, tags = 0, spaces = 0, at = gap.start
+        cdef uint32_t traits = GAP
+        while at < gap.end and not traits & BARRIER:
+            size = tag_size(text, at)
+            tags, spaces = tags + (size > 0), spaces + (size == 0)
+            if size:
+                traits |= BARRIER * is_block_tag(text, at)
+            elif self.knows.glyphs.of(char_at(text, at)).traits & (GAP | BARRIER) != GAP:
+                traits |= BARRIER
+            at += size or width(text.data[at])
+        if tags:  # half of a pair of tags would be left behind
+            traits |= BARRIER if spaces or tags % 2 and not self.knows.bold else MARKUP
+        self.glyphs.push_back(Glyph(self.knows.glyphs.of(32), spaces, traits, gap.start, chunk, 0))
+        return 0
+
+    cdef Py_ssize_t add(self, View text, Py_ssize_t at, Chunk chunk, size_t number) except -1 nogil:
+        """Add a chunk from `at` while there is room, and return where that ended."""
+        cdef uint32_t code, traits
+        cdef uint64_t pair
+        cdef int run = 0
+        cdef const Character* kind
+        cdef Py_ssize_t start
+        while at < chunk.whole.end and self.glyphs.size() < MOST_GLYPHS:
+            start, code = at, char_at(text, at)
+            at += width(text.data[at])
+            while at < chunk.whole.end and text.data[at] == 0xCC:
+                pair = <uint64_t>code << 32 | <uint32_t>char_at(text, at)
+                if not COMPOSED.count(pair):
+                    break
+                code, at = COMPOSED.at(pair), at + 2
+            run = run + 1 if run and self.glyphs.back().code == code else 1
+            if run <= LONGEST_RUN:
+                kind, traits = self.knows.glyphs.of(code), chunk.traits
+                if not chunk.core.start <= start < chunk.core.end:
+                    traits &= ~DOTTED
+                self.glyphs.push_back(Glyph(kind, code, kind.traits | traits, start, number, 0))
+        return at
+
+    cdef int close(self, Py_ssize_t end) except -1 nogil:
+        """Part the glyphs into units and weigh each."""
+        cdef int i, at = 0
+        cdef Unit unit
+        cdef Unit* own
+        cdef Glyph* glyph
+        self.size = self.glyphs.size()
+        for i in range(3):  # so that looking ahead needs no check
+            self.glyphs.push_back(Glyph(self.knows.glyphs.of(32), 0, GAP | BARRIER, end, 0, -1))
+        self.units.clear()
+        while at < self.size:
+            glyph = &self.glyphs[at]
+            unit = Unit(at, at + 1, 0, 0, 0, 0, 0, 0)
+            if glyph.traits & (LETTER | DIGIT):
+                unit.end = self.word_end(at)
+                self.weigh_word(&unit)
+            elif not glyph.traits & GAP:
+                unit.odds = -EDGE_MARK
+                if at and (glyph - 1).code == glyph.code:
+                    unit.odds = -SAME_MARK
+                elif at and (glyph - 1).traits & (LETTER | DIGIT):
+                    i = 1
+                    while i < LONGEST_RUN and not glyph[i].traits & (LETTER | DIGIT | GAP):
+                        i += 1
+                    if glyph[i].traits & (LETTER | DIGIT):
+                        unit.odds = -glyph.kind.rarity
+            for i in range(at, unit.end):
+                self.glyphs[i].unit = self.units.size()
+            unit.stray_odds, at = unit.odds, unit.end
+            self.units.push_back(unit)
+        for i in range(<int>self.units.size() - 1, -1, -1):
+            own = &self.units[i]
+            own.rest_odds, own.rest_end, glyph = own.odds, own.end, &self.glyphs[own.end]
+            if glyph.traits & (LETTER | DIGIT) or glyph.kind.sound == b"'" or (
+                glyph.kind.count > 1 or glyph.code == 42
+            ) and (glyph.code != 33 or not glyph[1].traits & GAP):
+                own.rest_odds, own.rest_end = own.odds + own[1].rest_odds, own[1].rest_end
+        self.find_runs()
+        return 0
+
+    cdef int word_end(self, int start) except -1 nogil:
+        """An apostrophe belongs to a word only if the lists have it so."""
+        cdef int end = start, further
+        while self.glyphs[end].traits & (LETTER | DIGIT):
+            end += 1
+        further = end + 1
+        if self.glyphs[end].kind.sound == b"'":
+            while self.glyphs[further].traits & LETTER:
+                further += 1
+            if further > end + 1 and self.knows.trusts(self.knows.use_of(self.spell(start, further))):
+                return further
+        return end
+
+    cdef View spell(self, int start, int end) noexcept nogil:
+        """These glyphs as the lists would have them, until the next call."""
+        cdef int at, i
+        self.key.clear()
+        for at in range(start, end):
+            for i in range(self.glyphs[at].kind.readings[0].size):
+                append_char(self.key, self.glyphs[at].kind.readings[0].letters[i])
+        return view_of(self.key)
+
+    cdef int weigh_word(self, Unit* unit) except -1 nogil:
+        cdef int at, capitals = 0, letters = 0, size = unit.end - unit.start
+        cdef uint32_t some = 0, every = ALIEN
+        cdef bint stretched = False
+        cdef float zipf, rarity = 0
+        cdef Glyph* glyph
+        cdef View word = self.spell(unit.start, unit.end)
+        cdef Use use = self.knows.use_of(word)
+        for at in range(unit.start, unit.end):
+            glyph = &self.glyphs[at]
+            some, every = some | glyph.traits, every & glyph.traits
+            capitals += glyph.traits & UPPER != 0
+            letters += glyph.traits & LETTER != 0
+            rarity += glyph.kind.rarity * (glyph.traits & (ACCENTED | ALIEN) != 0)
+            stretched = stretched or glyph.traits & LETTER and (
+                glyph.kind.readings[0].base
+                == glyph[1].kind.readings[0].base
+                == glyph[2].kind.readings[0].base
+            )
+        if not letters:
+            unit.shape, unit.odds = WORD, number_odds(size)
+            return 0
+        unit.shape = WORD | LISTED * (use.zipf > 0) | WRONG * (use.roles & MISSPELT != 0)
+        if capitals:
+            unit.shape |= CAPITALS if capitals == letters > 1 else (
+                TITLE if capitals == 1 and self.glyphs[unit.start].traits & UPPER else MIXED_CASE
+            )
+        if unit.shape & MIXED_CASE and self.glyphs[unit.start].traits & UPPER and (
+            capitals == 2 and not self.glyphs[unit.start + 1].traits & UPPER
+            or capitals == size - 1 and glyph.code == 115
+        ):
+            unit.shape |= CAMEL
+        if use.roles & MISSPELT and capitals and size < 7 and use.zipf < 3.3:  # it may be a name
+            unit.shape, use.roles = unit.shape & ~WRONG, 0
+        if self.knows.trusts(use) and not (stretched and not use.roles and self.knows.bold):
+            unit.shape |= TRUSTED | SOLID * (not may_be_piece(use, size))
+            zipf = use.zipf
+        elif use.roles & MISSPELT:
+            zipf = MISSPELT_ZIPF
+        elif use.roles & STANDARD:
+            zipf = max(use.zipf, 1) + self.knows.costs.rare
+        elif size > LONGEST_WORD:
+            zipf = 9 - 1.3 * size
+        else:
+            if some & DIGIT:
+                zipf = self.weigh_code(unit.start, unit.end)
+            elif every & ALIEN:
+                zipf = max(self.knows.common.use_of(word).zipf, 7.2 - rarity)
+            elif some & ALIEN and size <= 3:  # κB
+                zipf = 6 - size - rarity
+            else:
+                zipf = self.knows.novelty.zipf_of(word) + self.knows.costs.unlisted - rarity
+            if use.zipf > 0 and not stretched:
+                zipf = max(zipf, use.zipf + self.knows.costs.attested)
+            if not some & SETTLED and self.knows.common.use_of(word).zipf:
+                zipf = max(zipf, self.knows.common.use_of(word).zipf - 2.5)
+        unit.odds = zipf - 9
+        return 0
+
+    cdef float weigh_code(self, int start, int end) except 100 nogil:
+        """The Zipf frequency of letters and digits as a code, a measure or a numbered word."""
+        cdef int cut = start + 1, at
+        cdef uint32_t first = self.glyphs[start].traits & DIGIT
+        cdef float zipf = 5.5 - 1.35 * (end - start)
+        cdef Use use
+        while cut < end and self.glyphs[cut].traits & DIGIT == first:
+            cut += 1
+        for at in range(cut, end):
+            if self.glyphs[at].traits & DIGIT == first:  # T3a is likelier than t3a
+                return zipf + 2 * (self.glyphs[cut - 1].traits & UPPER != 0 and end - start <= 3)
+        if first and end - cut <= 2:
+            return max(zipf, 4.5 - 0.5 * (cut - start))
+        use = self.knows.use_of(self.spell(cut, end) if first else self.spell(start, cut))
+        if first:
+            return max(zipf, 1 if cut - start == 2 else -9, use.zipf + 0.7 + number_odds(cut - start))
+        return max(zipf, use.zipf + (2.2 if self.glyphs[cut].code == 53 else 1.0) + number_odds(end - cut))
+
+    cdef void find_runs(self) noexcept nogil:
+        """Weigh three or more single letters, each a mark or a gap apart, as a list."""
+        cdef int i, last, first = 0, count = self.units.size()
+        cdef Unit* unit
+        while first < count:
+            last = first
+            while (
+                last + 2 < count
+                and self.units[last].shape & self.units[last + 2].shape & WORD
+                and self.units[last + 2].end - self.units[last].start == 3
+                and not self.glyphs[self.units[last].end].traits & BARRIER
+                and self.glyphs[self.units[last].end].kind == self.glyphs[self.units[first].end].kind
+            ):
+                last += 2
+            for i in range(first, last + 1 if last >= first + 4 else first, 2):
+                unit = &self.units[i]
+                unit.run_end = self.units[last].end
+                if unit.odds < 6.5 - 9:
+                    unit.stray_odds = STRAY_LETTER
+                if i > first:
+                    (unit - 1).odds = (unit - 1).stray_odds = max((unit - 1).odds, -EDGE_MARK)
+                    unit.odds = LISTED_LETTER
+                    if self.glyphs[unit.start].code == self.glyphs[unit.start - 2].code + 1:
+                        unit.odds = NEXT_LETTER
+            first = last + 1
