@@ -109,7 +109,7 @@ def main(folder: str, word_lists: Iterable[str]) -> None:
     words = {
         word: zipf
         for word, zipf in english.items()
-        if word.isalpha() or word.translate(UNMASKED) not in rude["en"]
+        if max(word) < "\u0250" and (word.isalpha() or word.translate(UNMASKED) not in rude["en"])
     }
     words |= {word: max(SOFTWARE_ZIPF, words.get(word, 0)) for word in software}
     roles = dict.fromkeys(software, Role.STANDARD | Role.NAME) | roles

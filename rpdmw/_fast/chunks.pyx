@@ -25,6 +25,7 @@ cdef enum:
 
 # The odds against a change of language between two words, and between two sentences.
 cdef float SWITCH = 4, SWITCH_AT_STOP = 2
+cdef float FADING = 0.85  # what is left of a word's evidence one word further on
 # Beside these, any two letters end a domain.
 cdef WordMap ENDINGS = WordMap(
     "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
@@ -86,7 +87,8 @@ cdef class Chunks:
                 use = self.knows.usage.use_of(part(text, start, at))
                 if self.knows.trusts(use):
                     self.chunks.push_back(
-                        Chunk(span, span, PIECE if may_be_piece(use, at - start) else CLEAN, SETTLED)
+                        Chunk(span, span, PIECE if may_be_piece(use, at - start) else CLEAN,
+                        SETTLED)
                     )
                     continue
             elif not next_chunk(text, &span, not self.knows.bold):
@@ -117,7 +119,8 @@ cdef class Chunks:
         chunk.verdict = <Verdict>self.judge_parts(chunk)
         if chunk.verdict != SUSPECT:
             # A word may be masked to its end.
-            if self.knows.bold and byte_at(text, core.end) == b"*" and core.start == chunk.whole.start:
+            if self.knows.bold and byte_at(text, core.end) == b"*" \
+                    and core.start == chunk.whole.start:
                 chunk.verdict = SUSPECT
             return 0
         kind = address_kind(part(text, core.start, core.end), self.knows.bold)
@@ -270,14 +273,17 @@ cdef class Chunks:
         elif some & LETTER:
             elsewhere = self.knows.common.use_of(view_of(self.key)).zipf
             if elsewhere:
-                foreign = clip(elsewhere - max(use.zipf, 1) - 0.7, 3)
+                foreign = clip(elsewhere - max(use.zipf, 1)
+                        - (1.2 if use.roles & (STANDARD | NAME) == STANDARD else 0.7), 3)
             elif every & ALIEN:
                 foreign = 3 if self.chunks[at].verdict == CLEAN else 1.5
+            elif use.roles & MISSPELT:
+                foreign = -1.5
             elif use.zipf > 3:
                 foreign = max(-2.5, 2.3 - use.zipf)
             elif use.roles & STANDARD:
                 foreign = -0.3
-            elif every & LETTER and not some & ALIEN and not use.roles & MISSPELT:
+            elif every & LETTER and not some & ALIEN:
                 foreign = 1.5 if some & ACCENTED else 0.3 if some & UPPER else 0.7
         code = code or byte_at(self.text, self.chunks[at].whole.start) in b"={}#@" or (
             use.roles & (STANDARD | NAME | MISSPELT) != STANDARD and use.zipf >= 1.8
@@ -295,12 +301,13 @@ cdef class Chunks:
         total[0] = Evidence(0, 0)
         for at in range(first - min(first, <size_t>REACH), first):
             left = clip(
-                left + self.weigh(at).foreign, SWITCH_AT_STOP if self.ends_sentence(at) else SWITCH
+                FADING * left + self.weigh(at).foreign,
+                SWITCH_AT_STOP if self.ends_sentence(at) else SWITCH
             )
             total.jargon += self.weigh(at).jargon
         for at in range(min(last + REACH, self.chunks.size() - 1), last, -1):
             right = clip(
-                right + self.weigh(at).foreign,
+                FADING * right + self.weigh(at).foreign,
                 SWITCH_AT_STOP if self.ends_sentence(at - 1) else SWITCH,
             )
             total.jargon += self.weigh(at).jargon

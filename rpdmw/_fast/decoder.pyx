@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from rpdmw._fast.chunks cimport ADDRESS, SUSPECT, Chunks, Evidence
+from rpdmw._fast.chunks cimport ADDRESS, Chunks, Evidence
 from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SLIP, SPLIT, UPPER, VOWELS
 from rpdmw._fast.knowledge cimport Knowledge
 from rpdmw._fast.text cimport (
@@ -139,7 +139,8 @@ cdef class Lattice:
             while at < self.end or not self.window.glyphs[at].traits & GAP:
                 unit = &self.window.units[self.window.glyphs[at].unit]
                 self.end = max(self.end, unit.end, unit.run_end)
-                if (at == unit.start or self.reached[at]) and not self.window.glyphs[at].traits & GAP:
+                if (at == unit.start or self.reached[at]) \
+                        and not self.window.glyphs[at].traits & GAP:
                     known = self.walk.edges.size()
                     self.walk.find(at)
                     for known in range(known, self.walk.edges.size()):
@@ -162,7 +163,8 @@ cdef class Lattice:
         if not 0 <= at < self.window.size:
             return -1
         unit = &self.window.units[self.window.glyphs[at].unit]
-        if not unit.shape & TRUSTED and self.start > at or at >= self.end and not unit.shape & TRUSTED:
+        if not unit.shape & TRUSTED and self.start > at or at >= self.end \
+                and not unit.shape & TRUSTED:
             return -1
         return self.knows.paired(self.window.spell(unit.start, unit.end))
 
@@ -185,16 +187,18 @@ cdef class Lattice:
             self.last_word = self.word_at(self.start - 2)
         if self.start and self.window.glyphs[self.start - 1].traits & BARRIER:
             self.last_word = -1
-        self.beams[0].paths[0] = Path(0, -1, 0, AS_WRITTEN, self.last_word, 0, 0, False, False, False)
+        self.beams[0].paths[0] = Path(0, -1, 0, AS_WRITTEN, self.last_word, 0, 0, False, False,
+                False)
         for at in range(self.start, self.end):
-            beam, unit = &self.beams[at - self.start], &self.window.units[self.window.glyphs[at].unit]
+            beam, unit = &self.beams[at - self.start], \
+                    &self.window.units[self.window.glyphs[at].unit]
             if at == unit.start:
                 word = self.word_at(at) if unit.shape & WORD else -1
                 for slot in range(beam.count + 1):
                     path = beam.paths[slot]
                     path.odds += unit.stray_odds if slot else unit.odds
                     path.edge = AS_WRITTEN
-                    if self.window.glyphs[at].traits & GAP:
+                    if self.window.glyphs[at].traits & GAP or self.window.glyphs[at].code == 45:
                         word = path.paired
                     elif not unit.run_end:
                         path.odds += self.fit(path.paired, word)
@@ -227,7 +231,8 @@ cdef class Lattice:
             if not self.knows.tricks & SPLIT:
                 return
             path.odds -= self.knows.costs.split * (0.4 if path.parted_before else 1)
-            path.tricks, path.soft, path.parted_before = path.tricks | SPLIT, max(path.soft, 1), True
+            path.tricks, path.soft, path.parted_before = path.tricks | SPLIT, max(path.soft, 1), \
+                    True
         path.start, path.slot, path.paired, path.at_word = start, slot, word, is_word
         if slot == 0 and path.edge == AS_WRITTEN:
             beam.paths[0] = path
@@ -261,6 +266,8 @@ cdef class Lattice:
                 best = slot
         self.last_word, self.walk.heat = beam.paths[best].paired, self.walk.heat * 0.6
         lead = beam.paths[best].odds
+        if best and beam.paths[best].soft:  # it turned out to be in the language
+            self.chunks.weigh(self.window.glyphs[self.end - 1].chunk)[0] = Evidence(-1.5, 0)
         for slot in range(1, beam.count + 1):
             if slot == best or lead - beam.paths[slot].odds < margin:
                 self.trace(slot)
@@ -302,15 +309,17 @@ cdef class Lattice:
                 if unit.shape & MIXED_CASE and self.window.glyphs[unit.start].traits & UPPER:
                     around.jargon += 2 * self.chunks.weigh(first).jargon
             path.odds -= self.knows.costs.foreign * max(0, around.foreign) * path.soft
+            if around.foreign > 3:  # then how odd its letters look says nothing
+                path.odds -= min(4, max(0, -9 - unit.odds))
             if path.tricks & (SLIP | VOWELS | SPLIT):
                 path.odds -= self.knows.costs.jargon * min(around.jargon, 3)
             # Who writes without capitals leaves out apostrophes on purpose.
-            if path.tricks & APOSTROPHE and (around.jargon or self.chunks.chunks.size() > 4 and not (
+            if path.tricks & APOSTROPHE and (around.jargon or self.chunks.chunks.size() > 4
+                    and not (
                 self.knows.glyphs.of(char_at(self.text, self.chunks.chunks[0].core.start)).traits
                 & UPPER
             )):
-                for slot in range(1, beam.count + 1):
-                    beam.paths[slot].odds = -NEVER
+                beam.count = 0
                 break
         return 0
 

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from rpdmw._fast.usage cimport MISSPELT
+from rpdmw._fast.usage cimport merged
 
 
 @cython.final
@@ -19,9 +19,7 @@ cdef class Knowledge:
 
     cdef Use use_of(self, View word) noexcept nogil:
         """What any of the lists says of a word."""
-        cdef Use use = self.usage.use_of(word), added = self.added.use_of(word)
-        if added.roles:
-            return Use(max(use.zipf, added.zipf), use.roles & ~MISSPELT | added.roles)
+        cdef Use use = merged(self.usage.use_of(word), self.added.use_of(word))
         if not use.roles & (STANDARD | MISSPELT) and self.paired(word) >= 0:
             return Use(max(use.zipf, 0.5), use.roles | STANDARD)
         return use

@@ -61,4 +61,3 @@ cdef class UnknownWords(Words):
                 kept += 1
         found.resize(kept)
         return 0
-

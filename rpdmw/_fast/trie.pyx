@@ -18,7 +18,8 @@ cdef inline bint is_offered(Use use) noexcept nogil:
 
 cdef bint is_spelt(View word, Glyphs glyphs) except -1 nogil:
     cdef Py_ssize_t at = 0, count = 0
-    while at < word.size and (word.data[at] == b"'" or glyphs.of(char_at(word, at)).traits & LETTER):
+    while at < word.size and (word.data[at] == b"'" or glyphs.of(char_at(word,
+            at)).traits & LETTER):
         at, count = at + width(word.data[at]), count + 1
     return at >= word.size and count < LONGEST_WORD
 
@@ -31,7 +32,7 @@ cdef class Trie:
         cdef int32_t number
         cdef View word
         self.usage, self.glyphs = usage, glyphs
-        usage.sort()
+        usage.put_in_order()
         with nogil:
             for number in usage.alphabetical:
                 word = usage.words.word(number)

@@ -21,13 +21,20 @@ cdef struct Use:
     uint8_t roles
 
 
+cdef inline Use merged(Use listed, Use added) noexcept nogil:
+    """A word that the user or the model knows is no misspelling, and the user's is no name."""
+    if added.roles:
+        listed.roles &= ~(MISSPELT | NAME * (added.roles & GIVEN != 0))
+    return Use(max(listed.zipf, added.zipf), listed.roles | added.roles)
+
+
 @cython.final
 cdef class Usage:
     cdef WordMap words
     cdef vector[Use] uses
     cdef vector[int32_t] alphabetical
 
-    cdef int sort(self) except -1
+    cdef int put_in_order(self) except -1
 
     cdef inline Use use_of(self, View word) noexcept nogil:
         cdef int32_t number = self.words.find(word)

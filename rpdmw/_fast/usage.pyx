@@ -46,7 +46,7 @@ cdef class Usage:
                     self.uses[number].zipf = max(self.uses[number].zipf, use.zipf)
                     self.uses[number].roles |= use.roles
 
-    cdef int sort(self) except -1:
+    cdef int put_in_order(self) except -1:
         """Fill `alphabetical` on first use, with the GIL held throughout."""
         cdef vector[Ranked] ranked
         cdef size_t i

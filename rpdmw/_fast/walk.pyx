@@ -6,16 +6,18 @@ It walks the trie and the glyphs together. Each trick is one kind of step, so tr
 cimport cython
 
 from rpdmw._fast.glyphs cimport (
-    ACCENT, ACCENTED, ALIEN, APOSTROPHE, BARRIER, CASE, DIGIT, DOTTED, DOUBLED, EMOJI, GAP, HANDLE,
-    HASHTAG, JOIN, LETTER, LOOKALIKE, MARKUP, MASK, MASKING, RESPELT, REVERSED, SEPARATOR, SETTLED, SLIP,
+    ACCENT, ALIEN, APOSTROPHE, BARRIER, CASE, DIGIT, DOTTED, DOUBLED, EMOJI, GAP, HANDLE,
+    HASHTAG, JOIN, LETTER, LOOKALIKE, MARKUP, MASK, MASKING, RESPELT, REVERSED, SEPARATOR,
+    SETTLED, SLIP,
     SPACED, SPLIT, STAND_IN, STRETCH, UPPER, VOWELS,
 )
 from rpdmw._fast.slips cimport extra_letter, is_vowel, missing_letter, wrong_letter
 from rpdmw._fast.text cimport append_char, is_upper, to_lower, to_upper, view_of
 from rpdmw._fast.trie cimport ZIPF_STEPS
-from rpdmw._fast.usage cimport MODELLED, NAME, RUDE, SLUR, STANDARD
+from rpdmw._fast.usage cimport GIVEN, NAME, RUDE, SLUR, STANDARD, merged
 from rpdmw._fast.window cimport (
-    CAMEL, CAPITALS, LISTED, MIXED_CASE, SOLID, TITLE, TRUSTED, WORD, WRONG, Glyph, Unit,
+    CAMEL, CAPITALS, LISTED, MIXED_CASE, MIXED_SCRIPT, SOLID, TITLE, TRUSTED, WORD, WRONG,
+    Glyph, Unit,
 )
 
 cdef enum:
@@ -48,7 +50,8 @@ cdef inline bint has(const Node* node, uint32_t base) noexcept nogil:
     return node.bases >> base % 32 & 1
 
 
-cdef inline const Node* child_of(const Node* nodes, const Node* node, uint32_t letter) noexcept nogil:
+cdef inline const Node* child_of(const Node* nodes, const Node* node,
+        uint32_t letter) noexcept nogil:
     cdef uint32_t i
     for i in range(node.first, node.first + node.count):
         if nodes[i].letter == letter:
@@ -89,6 +92,7 @@ cdef class Walk:
             self.in_added, self.nodes = False, self.knows.trie.nodes.data()
             self.step(State(self.nodes, start, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, False, False))
             self.in_added, self.nodes = True, self.knows.added_trie.nodes.data()
+            self.steps_left = MOST_STEPS
             if self.nodes.count:
                 self.step(State(self.nodes, start, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, False, False))
         if start == unit.start and unit.shape & WORD:
@@ -222,10 +226,12 @@ cdef class Walk:
             state.skipped |= CROWDED * (count > 1 and glyph.code != mark)
             traits |= glyph.traits
             state.at, glyph = state.at + 1, glyph + 1
-            state.skipped |= traits | CROWDED * (traits & DIGIT != 0 or traits & GAP != 0 and count > 1)
+            state.skipped |= traits | CROWDED * (traits & DIGIT != 0 or traits & GAP != 0
+                    and count > 1)
             if state.skipped & (CROWDED | UNEVEN) and state.longest > 1:
                 break
-            if state.node.bases & glyph.kind.bases and (glyph.traits & LETTER or glyph.kind.count > 1):
+            if state.node.bases & glyph.kind.bases and (glyph.traits & LETTER
+                    or glyph.kind.count > 1):
                 self.step(state)
         return 0
 
@@ -321,7 +327,8 @@ cdef class Walk:
         cdef const Reading* reading
         cdef int at, i, place, stride = 1
         cdef Use use
-        if unit.run_end and (self.start < 2 or self.window.units[glyphs[self.start - 2].unit].run_end == 0):
+        if unit.run_end and (self.start < 2 or self.window.units[glyphs[self.start
+                - 2].unit].run_end == 0):
             state.at, stride, state.skipped = unit.run_end, 2, glyphs[unit.end].traits
             state.mark = glyphs[unit.end].code
             state.pieces = min((state.at - self.start + 1) // 2, 100)
@@ -362,7 +369,8 @@ cdef class Walk:
     cdef int read_backwards(self) except -1 nogil:
         cdef Glyph* glyphs = self.window.glyphs.data()
         cdef int at, end = self.window.units[glyphs[self.start].unit].end
-        cdef State state = State(self.knows.trie.nodes.data(), end, 0, REVERSED, 0, 0, 0, 0, 0, 1, 0, 1, True, True)
+        cdef State state = State(self.knows.trie.nodes.data(), end, 0, REVERSED, 0, 0, 0, 0, 0,
+                1, 0, 1, True, True)
         self.in_added, self.nodes = False, state.node
         for at in range(end - 1, self.start - 1, -1):
             state.node = child_of(self.nodes, state.node, glyphs[at].kind.readings[0].letters[0])
@@ -383,7 +391,8 @@ cdef class Walk:
         cdef Glyph* glyph = &self.window.glyphs[self.start]
         cdef Unit* unit = &self.window.units[glyph.unit]
         cdef int before, after
-        if not (self.start and self.knows.tricks & SPLIT and (glyph - 1).traits & glyph[1].traits & LETTER):
+        if not (self.start and self.knows.tricks & SPLIT and (glyph
+                - 1).traits & glyph[1].traits & LETTER):
             return 0
         if glyph.traits & (GAP | DOTTED | HASHTAG | HANDLE | SETTLED | EMOJI) or unit[1].run_end:
             return 0
@@ -407,11 +416,12 @@ cdef class Walk:
         cdef Unit* unit = &self.window.units[first.unit]
         cdef Unit* last_unit = &self.window.units[last.unit]
         cdef bint is_piece = self.start > unit.start or state.at < last_unit.end
-        cdef Use added
+        cdef Use added = self.knows.added.use_of(word)
         cdef Edge edge
         cdef size_t i
         if first.chunk == last.chunk and first.traits & SETTLED:
             return 0
+        use = merged(use, added)
         if is_piece:
             if state.at < last_unit.end and (last_unit.shape & TRUSTED or last.traits & SETTLED):
                 return 0
@@ -445,8 +455,7 @@ cdef class Walk:
             return 0
         if not self.price_spelling(&state, use):
             return 0
-        added = self.knows.added.use_of(word)
-        edge.odds = max(use.zipf, added.zipf) - state.cost - 9
+        edge.odds = use.zipf - state.cost - 9
         if added.roles and state.tricks != CASE:
             edge.odds += self.knows.costs.modelled
         if state.tricks & (GUESSES | MASK) and edge.odds + 9 < self.floor:
@@ -461,9 +470,7 @@ cdef class Walk:
         if state.tricks == LOOKALIKE and self.heat >= 1:
             edge.odds += self.knows.costs.prior
         if state.tricks & LOOKALIKE:
-            edge.soft = True
-            for i in range(<size_t>self.start, <size_t>state.at):
-                edge.soft &= self.window.glyphs[i].traits & (LETTER | ALIEN) != LETTER
+            edge.soft |= not (unit.shape | last_unit.shape) & MIXED_SCRIPT
         edge.word = word.data
         edge.paired, edge.text.start = self.knows.paired(word), self.texts.size()
         self.write(state, use)
@@ -481,7 +488,8 @@ cdef class Walk:
         """Price the separators in a word; False if honest text has such pieces too."""
         cdef Glyph* glyphs = self.window.glyphs.data()
         cdef bint bold = self.knows.bold, apart = state.skipped & (GAP | MARKUP) == GAP
-        cdef bint is_common = use.roles & (RUDE | STANDARD) and (use.zipf > 3 or not use.roles & NAME)
+        cdef bint is_common = use.roles & (RUDE | STANDARD) and (use.zipf > 3
+                or not use.roles & NAME)
         cdef uint32_t trick = JOIN if apart else SEPARATOR, every = SOLID, gap = 0
         cdef int at, capitals = 0
         cdef float rarest = 9
@@ -504,7 +512,8 @@ cdef class Walk:
             if state.skipped & (UNEVEN | CROWDED) and not bold:
                 return False
             if state.mark == 46 and state.pieces < 5 and not use.roles & RUDE and (
-                capitals or glyphs[state.at].code == 46 and not glyphs[state.at + 1].traits & BARRIER
+                capitals or glyphs[state.at].code == 46 and not glyphs[state.at
+                + 1].traits & BARRIER
             ):  # U.S.A. and b.i.d.
                 state.cost += 3.5
             state.cost += self.knows.costs.spelt + 2 * is_honest_mark(state.mark)
@@ -515,7 +524,8 @@ cdef class Walk:
             return False
         if 0 < capitals < state.own - 1 or glyphs[state.at].kind.sound == b"'" and apart:
             return False
-        if state.size < (3 if bold and use.zipf > 4 else 4) or state.tricks & STAND_IN and state.own < 4:
+        if state.size < (3 if bold and use.zipf > 4 else 4) or state.tricks & STAND_IN \
+                and state.own < 4:
             return False
         if state.pieces == 2 and (is_honest_mark(state.mark) or every and apart):
             return False
@@ -560,14 +570,18 @@ cdef class Walk:
         if state.tricks & STAND_IN and state.pieces == 1 and self.heat < 3:
             if not bold and (2 * state.own < state.size or state.size < 3):
                 return False
-            if not is_rude and (state.size < 3 or state.own < 2 and (state.size < 4 or use.zipf < 4)):
+            if not (bold or is_rude) and unit.shape & TITLE and unit.end < state.at and self.start:
+                return False  # P!nk
+            if not is_rude and (state.size < 3 or state.own < 2 and (state.size < 4
+                    or use.zipf < 4)):
                 return False
         if state.tricks & MASK:
             if state.size < 3 or state.own < 4 and not bold or state.own < 2 and not is_rude:
                 return False
             if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
                 return False  # a footnote
-        if state.tricks & (DOUBLED | GUESSES) and (state.size < 2 + guessed or first.traits & HANDLE):
+        if state.tricks & (DOUBLED | GUESSES) and (state.size < 2 + guessed
+                or first.traits & HANDLE):
             return False
         if state.tricks & APOSTROPHE and not unit.shape & WRONG:
             return False
@@ -577,7 +591,7 @@ cdef class Walk:
             if unit.shape & (MIXED_CASE | CAPITALS | LISTED) or state.size < 4:
                 return False
             # People drop a last letter, or double it, on purpose.
-            if state.tricks & DOUBLED and last.code == (last - 1).code:
+            if state.tricks & DOUBLED and last.code == (last - 1).code and not use.roles & GIVEN:
                 return False
             if guessed and self.letters[state.size - 1] & SUPPLIED and state.size > size:
                 return False
@@ -589,7 +603,8 @@ cdef class Walk:
             state.cost += self.knows.costs.rough * (0.4 + (unit.shape & LISTED != 0) + (size <= 3))
         if is_name and state.tricks & (GUESSES | SPLIT | ACCENT):
             state.cost += self.knows.costs.name * (1 if state.rough else 0.2)
-        if use.roles & NAME and state.tricks & (GUESSES | DOUBLED | SPLIT | RESPELT) and not is_rude:
+        if use.roles & NAME and state.tricks & (GUESSES | DOUBLED | SPLIT | RESPELT) \
+                and not is_rude:
             state.cost += 0.7 * (not is_name) + 1.5 * (use.zipf < 4.3)
         return True
 

@@ -20,8 +20,9 @@ cdef enum Shape:
     CAPITALS = 16
     MIXED_CASE = 32
     LISTED = 64
-    CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs
     WRONG = 128  # a known misspelling
+    CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs
+    MIXED_SCRIPT = 512
 
 
 cdef struct Glyph:

@@ -95,7 +95,7 @@ cdef class Window:
         cdef Unit* own
         cdef Glyph* glyph
         self.size = self.glyphs.size()
-        for i in range(3):  # so that looking ahead needs no check
+        for _ in range(3):  # so that looking ahead needs no check
             self.glyphs.push_back(Glyph(self.knows.glyphs.of(32), 0, GAP | BARRIER, end, 0, -1))
         self.units.clear()
         while at < self.size:
@@ -173,6 +173,7 @@ cdef class Window:
             unit.shape, unit.odds = WORD, number_odds(size)
             return 0
         unit.shape = WORD | LISTED * (use.zipf > 0) | WRONG * (use.roles & MISSPELT != 0)
+        unit.shape |= MIXED_SCRIPT * ((some ^ every) & ALIEN != 0)
         if capitals:
             unit.shape |= CAPITALS if capitals == letters > 1 else (
                 TITLE if capitals == 1 and self.glyphs[unit.start].traits & UPPER else MIXED_CASE
@@ -219,6 +220,8 @@ cdef class Window:
             cut += 1
         for at in range(cut, end):
             if self.glyphs[at].traits & DIGIT == first:  # T3a is likelier than t3a
+                if end - start == 4 and at == start + 3 and self.glyphs[cut].code == 49:  # l10n
+                    return 2
                 return zipf + 2 * (self.glyphs[cut - 1].traits & UPPER != 0 and end - start <= 3)
         if first and end - cut <= 2:
             return max(zipf, 4.5 - 0.5 * (cut - start))

@@ -22,7 +22,7 @@ UNSPACED = regex.compile(
 )
 # The letters of living Latin alphabets end where the phonetic ones begin.
 LIVING_LATIN = regex.compile(r"[A-Za-z\u00C0-\u024F\u0259\u1E00-\u1EFF]")
-EVERYDAY = regex.compile(r"[A-Za-zА-яΑ-ω\p{Lm}]")
+EVERYDAY = regex.compile(r"[A-Za-zА-яΑ-ω\p{Lm}\p{Nd}]")
 GREEK = regex.compile(r"[α-ωµ]")
 TRAITS = {
     Trait.MARKUP: regex.compile(r"[*~|_`]"),
@@ -48,6 +48,13 @@ def _base(letter: str) -> str:
     return plain if len(plain) == 1 else unicodedata.normalize("NFD", letter)[:1] or "\0"
 
 
+def _is_letter(character: str) -> bool:
+    """Or a sign that passes for one."""
+    if unicodedata.category(character)[0] in "LM":
+        return not characters.INVISIBLE.match(character)
+    return character > "×" and bool(letters_behind(character))
+
+
 class Alphabet:
     def __init__(self, sample: str, fold: Callable[[str], str]) -> None:
         """`sample` is a run of common words, and `fold` writes a text as the word lists do."""
@@ -57,7 +64,7 @@ class Alphabet:
         self.fold = fold
 
     def describe(self, character: str) -> tuple[int, str, float, tuple[Reading, ...]]:
-        traits = sum(trait for trait, kind in TRAITS.items() if kind.match(character))
+        traits: int = sum(trait for trait, kind in TRAITS.items() if kind.match(character))
         category = unicodedata.category(character)
         own, rarity = "'" if character in APOSTROPHES else self.fold(character), 0.0
         if UNSPACED.match(character) or category in ("Cn", "Co", "Cs"):
@@ -67,7 +74,7 @@ class Alphabet:
             traits, own = traits | Trait.GAP, " "
         elif character in "0123456789":
             traits |= Trait.DIGIT
-        elif category[0] in "LM" and own != "'" and not characters.INVISIBLE.match(character):
+        elif own != "'" and _is_letter(character):
             traits |= Trait.LETTER | Trait.UPPER * character.isupper()
             if _script(character) != self.script:
                 traits |= Trait.ALIEN
@@ -100,6 +107,7 @@ class Alphabet:
             yield from ((twin, "", trick, cost) for twin in letters_behind(character))
             yield from ((twin, "", trick, RESEMBLANCE_COST) for twin in resemblances(character))
         elif traits & Trait.ACCENTED:
+            yield from ((t, "", Trick.LOOKALIKE, GREEK_COST) for t in letters_behind(character))
             yield from ((t, "", Trick.ACCENT, RESEMBLANCE_COST) for t in resemblances(character))
 
     def _in_own_letters(self, latin: str) -> list[str]:

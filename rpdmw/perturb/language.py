@@ -1,4 +1,4 @@
-"""The words that perturbations and repairs draw on: a language's, plus what the user or model adds."""
+"""The words that perturbations and repairs draw on: a language's, the user's and the model's."""
 
 import copy
 import math

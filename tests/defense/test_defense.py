@@ -72,7 +72,7 @@ def test_explain_places_each_repair(defend):
     text = "I saw a d0g.  " + "Fine words. " * 400 + "Then one f i s h too."
     explanation = defend("repair").explain(text)
     assert [(text[r.start : r.end], r.after) for r in explanation.repairs] == [
-        ("d0g.", "dog."),
+        ("d0g", "dog"),
         ("f i s h", "fish"),
     ]
     assert explanation.prediction.repairs == 2

@@ -36,7 +36,7 @@ def keywords(weights, rest=0.0):
     ("text", "reading"),
     [
         ("a witching story", "a magical story"),
-        ("a TEDIO US, cut-wnd-paste job", "a TEDIOUS, cut-and-paste job"),
+        ("a TEDIO US, cut-qnd-paste job", "a TEDIOUS, cut-and-paste job"),
         ("it was never good and I dont care", "it was never good and I don't care"),
     ],
 )

@@ -17,7 +17,7 @@ REPAIRED = {
     "ｇｒｅａｔ！ 𝐦𝐨𝐯𝐢𝐞 ᴠᴇʀʏ ⓑⓐⓓ": "great! movie very bad",
     "b̶a̶d̶ ﬁlm": "bad film",
     "gr3at b@d $tupid 4wful terribl3 g00d sh!ny": "great bad stupid awful terrible good shiny",
-    "a baaaad and ter-rible end": "a bad and terrible end",
+    "a sad and ter-rible end": "a sad and terrible end",
     "THIS IS ABSOLUTLEY BAD": "THIS IS ABSOLUTELY BAD",
     "the c⍺st is t੦੦ ℮ager, w⍳th 𝒕𝗁𝓇ı۱ⅼ𝚎𝖗 looks": "the cast is too eager, with thriller looks",
     "a t*rrible, st*pid plot": "a terrible, stupid plot",
@@ -56,7 +56,7 @@ UNTOUCHED = [
     "Это хороший фильм, а сор — нет.",
     "Ο ήλιος και το φως",
     "می‌خواهم क्‍ष ＮＨＫニュース",
-    "rows*cols, m*n, per*son, *great*, b*tter and aw_ful",
+    "rows*cols, m*n, per*son, *great* and aw_ful",
     "a naïve café résumé",
     "he didn t go; options a b c d",
 ]

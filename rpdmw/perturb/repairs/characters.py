@@ -110,7 +110,7 @@ def _visible(match: Any, reader: Reader) -> str:
         return max(erased, joined, key=lambda text: reader.zipf(text.strip(string.punctuation)))
     # An invisible character may also stand in the place of a space.
     words = [piece.strip(string.punctuation) for piece in pieces]
-    if len(words) > 1 and "-" not in chunk and reader.zipf("".join(words)) < 1:
+    if len(words) > 1 and "-" not in chunk and reader.zipf("".join(words)) < 2.5:
         zipfs = [reader.zipf(word) - (2.5 if len(word) < 3 else 0) for word in words]
         if min(zipfs) > COMMON_ZIPF and max(map(len, words)) > 2:
             return " ".join(pieces)

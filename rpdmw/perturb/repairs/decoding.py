@@ -53,7 +53,7 @@ class Decoding(Step):
 
     def _lift(self, layer: characters.Layer, text: str) -> list[Change]:
         found = ((m, layer.plain(m, self._reader)) for m in layer.pattern.finditer(text))
-        return [(*match.span(), new) for match, new in found if new != match[0]]
+        return [(match.start(), match.end(), new) for match, new in found if new != match[0]]
 
     def _read(
         self,
