@@ -46,6 +46,10 @@ cdef inline bint is_honest_mark(uint32_t mark) noexcept nogil:
     return mark < 128 and <char>mark in b"()[]{}<>&%,;:=\"'\\" or mark == 0x2019
 
 
+cdef inline bint is_greek(uint32_t code) noexcept nogil:
+    return 0x3B1 <= code <= 0x3C9 or code == 0xB5
+
+
 cdef inline bint has(const Node* node, uint32_t base) noexcept nogil:
     return node.bases >> base % 32 & 1
 
@@ -574,6 +578,9 @@ cdef class Walk:
                 return False  # P!nk
             if not is_rude and (state.size < 3 or state.own < 2 and (state.size < 4
                     or use.zipf < 4)):
+                return False
+        if state.tricks & LOOKALIKE and (is_greek(first.code) or is_greek(last.code)):  # TNFα, κB
+            if not use.roles or self.heat < 1 and (size < 3 or unit.shape & MIXED_CASE):
                 return False
         if state.tricks & MASK:
             if state.size < 3 or state.own < 4 and not bold or state.own < 2 and not is_rude:
