@@ -98,11 +98,11 @@ cdef class Novelty:
             letter = self.glyphs.of(char_at(word, at)).readings[0].base & 0xFFFF
             chance = 0.01
             for order in range(ORDER):
-                context = ((history & (1ULL << 16 * order) - 1) << 2 | order)
-                        * 0x9E3779B97F4A7C15ULL
+                context = (history & (1ULL << 16 * order) - 1) << 2 | order
+                context *= 0x9E3779B97F4A7C15ULL
                 total = &self.grams[context >> 64 - GRAM_BITS]
-                seen = &self.grams[(context + (letter + 1) * 0xBF58476D1CE4E5B9ULL) >> 64
-                        - GRAM_BITS]
+                context += (letter + 1) * 0xBF58476D1CE4E5B9ULL
+                seen = &self.grams[context >> 64 - GRAM_BITS]
                 if learning:
                     seen[0], total[0] = seen[0] + 1, total[0] + 1
                 else:
