@@ -1,6 +1,6 @@
 """What the server costs: throughput with 32 clients, and the time it adds to one request.
 
-python -m benchmarks.serving [throughput|peer|latency]     (latency needs wrk)
+python -m benchmarks.serving [throughput|latency]     (latency needs wrk)
 """
 
 import http.client
@@ -44,14 +44,14 @@ def serve_rpdmw(listener: socket.socket, model: str, method: str) -> None:
 
 
 def serve_fastapi(listener: socket.socket, name: str) -> None:
-    """A plain FastAPI route around our own `shield` on that model, or around hand-built RPD."""
-    if name == "by hand":
-        from benchmarks import engine_peers, model_peers
+    """A plain FastAPI route around our own `shield` on that model, or around bare torch."""
+    if name == "torch":
+        from benchmarks import model_peers
 
-        model = model_peers.torch_peer("bfloat16", 256, 2)
+        model = model_peers.torch_peer("bfloat16")
 
         def classify(texts: Sequence[str]) -> list[str]:
-            return [model_peers.LABELS[column] for column in engine_peers.rpd(texts, model)]
+            return [model_peers.LABELS[column] for column in model(texts).argmax(1)]
     else:
         defense = make_defense(name, "shield")
 
@@ -97,19 +97,13 @@ def throughput() -> None:
             "One Python call for all": partial(defense.predict, texts),
             "Python calls of 32": partial(in_batches, defense, texts, 32),
         }
-        servers = {
+        servers: dict[str, tuple[Any, ...]] = {
             "`rpdmw serve`": (serve_rpdmw, model, "shield"),
             "A plain FastAPI route around `Defense`": (serve_fastapi, model),
         }
+        if model == "sentiment":
+            servers["The same around the bare model, in torch bfloat16"] = (serve_fastapi, "torch")
         print_rates(f"`{model}`", texts, runners, servers)
-
-
-def peer() -> None:
-    servers = {
-        "By hand in FastAPI": (serve_fastapi, "by hand"),
-        "`rpdmw serve`": (serve_rpdmw, "sentiment", "rpd"),
-    }
-    print_rates("`rpd`", [row["text"] for row in held_out_sst2()[:128]], {}, servers)
 
 
 def wrk_median(port: int) -> float:
@@ -160,7 +154,7 @@ def beside_a_document() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"throughput": [throughput], "peer": [peer], "latency": [latency, beside_a_document]}
+    parts = {"throughput": [throughput], "latency": [latency, beside_a_document]}
     for name in sys.argv[1:] or parts:
         for part in parts[name]:
             part()
