@@ -1,7 +1,6 @@
 """What the middleware does to a text that an app, not only a classifier, will read."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -11,12 +10,11 @@ from rpdmw.defense import Settings
 from rpdmw.defense.config import read_config
 from rpdmw.errors import unknown
 from rpdmw.hooks import listed
+from rpdmw.perturb.changes import Change, apart_from, applied
 from rpdmw.perturb.hidden import hidden_texts
 
-Change = tuple[int, int, str]
-
-# Those that undo disguises. An honest writer's slip, or a word that we do not know, is theirs.
-DEFAULT_STEPS = ("characters", "symbols", "spaced-letters")
+# Honest prompts hold slips, passwords such as "p4ssw0rd", and words spelled out as "c-a-t".
+DEFAULT_STEPS = ("characters",)
 _SETTINGS = ("repairs", "steps", "language", "protect", "dictionary")
 _DOMAIN = re.compile(r"(?<![\w-])[\w-]++(?:(?:[.。．｡]|\[\.\])[\w-]++)++")
 
@@ -56,26 +54,15 @@ class Inspector:
             if repaired != text:
                 changes = _outside_domains(self._repairer.changes(text), repaired)
             if changes or hidden:
-                findings[row] = Finding(field, text, _applied(changes, text), changes, hidden)
+                findings[row] = Finding(field, text, applied(text, changes), changes, hidden)
         return findings
 
 
 def _outside_domains(changes: list[Change], repaired: str) -> list[Change]:
     """The changes that take no part in a domain name, since a look-alike would become real."""
-    domains = [match.span() for match in _DOMAIN.finditer(repaired)]
-    ends = [end for _, end in domains]
-    kept, shift = [], 0
+    made, shift = [], 0
     for start, end, new in changes:
-        following = bisect_right(ends, start + shift)
-        if following == len(ends) or domains[following][0] >= start + shift + len(new):
-            kept.append((start, end, new))
+        made.append((start + shift, start + shift + len(new), (start, end, new)))
         shift += len(new) - (end - start)
-    return kept
-
-
-def _applied(changes: list[Change], text: str) -> str:
-    pieces, done = [], 0
-    for start, end, new in changes:
-        pieces += [text[done:start], new]
-        done = end
-    return "".join([*pieces, text[done:]])
+    domains = [match.span() for match in _DOMAIN.finditer(repaired)]
+    return [change for _, _, change in apart_from(made, domains)]
