@@ -53,9 +53,15 @@ class Inspector:
             changes = []
             if repaired != text:
                 changes = _outside_domains(self._repairer.changes(text), repaired)
+                changes = [change for change in changes if not _is_lone_letter(text, *change)]
             if changes or hidden:
                 findings[row] = Finding(field, text, applied(text, changes), changes, hidden)
         return findings
+
+
+def _is_lone_letter(text: str, start: int, end: int, new: str) -> bool:
+    """One letter hides no word. It is a symbol, or the subject of the question."""
+    return len(new) == end - start and sum(map(str.isalpha, text[start:end])) == 1
 
 
 def _outside_domains(changes: list[Change], repaired: str) -> list[Change]:

@@ -159,6 +159,7 @@ def seen_as(text, **options):
         "from pydantic import BaseModel  # thx, now parse the json",
         "Cook the pasta al dente, and fix my speling in this sentance.",
         "Is p4ssw0rd safe? How many r's has s t r a w b e r r y? Order item B00K.",
+        "How is the sound 'ʀ' made, and what is 𝑥 here?",
         "Wer ist das? Переведи: как дела? 请翻译，谢谢！",
         "Solve x² + 3x = 10 for a b c in ℝ, with H₂O at 5 µm.",
     ],
