@@ -7,6 +7,18 @@ import transformers
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import rows
+from rpdmw.models.cache import cache_folder
+
+BASE_MODELS = ("FacebookAI/roberta-base", "answerdotai/ModernBERT-base")
+
+
+def with_head(model: str) -> str:
+    if model not in BASE_MODELS:
+        return model
+    folder = cache_folder() / "heads" / Path(model).name
+    if not folder.exists():
+        fit_head(model, folder)
+    return str(folder)
 
 
 def fit_head(base: str, output: Path, count: int = 600) -> None:

@@ -1,152 +1,155 @@
-"""The sentiment model alone: python -m benchmarks.model_speed [speed] [gate] [windows]"""
+"""A model alone, beside the other ways to run it. `model_peers.py` says how to install those.
+
+python -m benchmarks.model_speed [MODEL ...] [--prepare] [--peers NAME ...] [--device cuda]
+
+--prepare only converts the model and scores the texts, which are kept for the timed run.
+With RPDMW_MAX_ISA=avx2, the peers that can be held to AVX2 are.
+"""
 
 import argparse
 import itertools
-import random
-from collections.abc import Callable
+import os
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import median
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.common import held_out_sst2, print_table, race, rows
+from benchmarks.model_heads import with_head
+from benchmarks.model_peers import MOST_TOKENS, Peer, Peers
 from rpdmw._fast.threads import usable_cores
 from rpdmw.models import load_model
 
+MODELS = {
+    "distilbert": "sentiment",
+    "bert": "unitary/toxic-bert",
+    "roberta": "FacebookAI/roberta-base",
+    "deberta": "cross-encoder/nli-deberta-v3-xsmall",
+    "modernbert": "answerdotai/ModernBERT-base",
+}
+PEERS = {
+    "cpu": ["torch bf16", "OpenVINO bf16", "OpenVINO int8", "ONNX int8", "CTranslate2 int8"],
+    "avx2": ["OpenVINO fp32", "CTranslate2 int8"],
+    "cuda": ["torch fp16", "torch bf16", "ONNX fp32"],
+}
 LEAST_AGREEMENT = 0.995
-MOST_ACCURACY_LOST = 0.003
+LONG_TEXTS, SINGLE_TEXTS = 40, 30
 
 
-def speed(device: str, scale: float) -> None:
-    """Each peer first finds its best settings on part of the texts; then all take turns."""
-    from benchmarks import model_peers as peers
+def decisions(scores: NDArray[np.float32], multi_label: bool) -> NDArray[np.generic]:
+    return scores >= 0.5 if multi_label else scores.argmax(axis=1, keepdims=True)
 
-    on_cpu = device == "cpu"
-    scale *= 1 if on_cpu else 40
-    makers = {"stock ONNX export": partial(peers.stock_onnx_peer, device=device)} | {
-        f"torch {dtype}": partial(peers.torch_peer, dtype, device=device)
-        for dtype in ("float32", "bfloat16", *(() if on_cpu else ("float16",)))
+
+def kept_scores(peers: Peers, name: str, make: Callable[[], Peer], texts: list[str]) -> NDArray:
+    path = peers.folder / f"{name} {peers.device} {os.environ.get('RPDMW_MAX_ISA', '')}.npy"
+    if not path.exists():
+        np.save(path, make()(texts))
+    return np.load(path)
+
+
+def settings_of(peers: Peers, name: str) -> list[Peer]:
+    """The usual best ones: a batch for each core, or a larger one for all of them."""
+    if peers.device != "cpu":
+        return [peers.peer(name, tokens) for tokens in (8192, 65_536)]
+    return [peers.peer(name, 384, usable_cores()), peers.peer(name, 1024)]
+
+
+def batch_seconds(sides: dict[str, list[Peer]], texts: Sequence[str]) -> dict[str, float]:
+    """Each side warms up on the texts, then picks its best setting, and then all take turns."""
+    best = {}
+    for name, runs in sides.items():
+        trials = {str(index): partial(run, texts) for index, run in enumerate(runs)}
+        race(trials, rounds=1)
+        seconds = race(trials, rounds=1) if len(runs) > 1 else {"0": 0.0}
+        best[name] = trials[min(seconds, key=seconds.__getitem__)]
+    return race(best, rounds=3)
+
+
+def single_seconds(run: Peer, texts: Sequence[str]) -> float:
+    """The median, once the peer has met each length."""
+    seconds = []
+    for text in [*texts, *texts]:
+        start = time.perf_counter()
+        run([text])
+        seconds.append(time.perf_counter() - start)
+    return median(seconds[len(texts) :])
+
+
+def compare(model: str, names: list[str], device: str, tokens: int, timed: bool) -> None:
+    source = with_head(MODELS.get(model, model))
+    ours = load_model(source, device=device)
+    short = rows("moderation/tweets-test")[:600] if ours.multi_label else held_out_sst2()
+    short = [row["text"] for row in short]
+    tuning = rows("moderation/tweets-train" if ours.multi_label else "sst2/train")[:100]
+    peers = Peers(source, device, [row["text"] for row in tuning])
+    names = list(filter(peers.has, names))
+    reviews = (row["text"] for row in rows("imdb/test"))
+    fitting = (text for text in reviews if len(peers.token_ids([text])[0]) < MOST_TOKENS)
+    long = list(itertools.islice(fitting, LONG_TEXTS))
+
+    def own(precision: str) -> Peer:
+        model = load_model(source, device=device, precision=precision)
+        return partial(model.probabilities, whole=False)
+
+    exact = kept_scores(peers, "exact", partial(own, "fp32"), short + long)
+    scores = {
+        name: kept_scores(peers, name, partial(peers.peer, name), short + long) for name in names
     }
-    grid = ((256, 1024), {1, usable_cores()}) if on_cpu else ((8192, 32768, 131072), (1,))
-    precisions = ("int8", "fp32") if on_cpu else ("fp16", "fp32")
-    ours = {name: load_model("sentiment", device=device, precision=name) for name in precisions}
-    for name, held_out, count in (
-        ("IMDB", rows("imdb/test"), 32),
-        ("SST-2", held_out_sst2(), 320),
-    ):
-        texts = [
-            row["text"] for row in itertools.islice(itertools.cycle(held_out), int(count * scale))
+    mine = f"rpdmw {ours.precision}"
+    name = f"{mine} {ours.close_call}"
+    scores[mine] = kept_scores(peers, name, partial(own, "auto"), short + long)
+    same = {
+        name: np.equal(*(decisions(s, ours.multi_label) for s in (own, exact))).all(axis=1).mean()
+        for name, own in scores.items()
+    }
+    if not timed:
+        return print_table((model, "Same decision"), ((n, f"{s:.1%}") for n, s in same.items()))
+
+    sides = {name: settings_of(peers, name) for name in names}
+    sides[mine] = [partial(ours.probabilities, whole=False)]
+    columns = []
+    for texts in (short, long):
+        totals = np.cumsum([len(ids) for ids in peers.token_ids(texts * (1 + tokens // 9000))])
+        count = int(np.searchsorted(totals, tokens)) + 1
+        seconds = batch_seconds(sides, (texts * count)[:count])
+        columns.append({name: totals[count - 1] / spent for name, spent in seconds.items()})
+    single = {name: single_seconds(runs[-1], short[:SINGLE_TEXTS]) for name, runs in sides.items()}
+    body = [
+        [
+            name,
+            *(f"{own[name]:,.0f}" for own in columns),
+            f"{single[name] * 1e3:.1f}",
+            f"{share:.1%}",
         ]
-        runners: dict[str, Callable[[], np.ndarray]] = {}
-        for peer, make in makers.items():
-            trials = {
-                f"{peer}, {tokens} tokens a batch, {workers} at once": make(tokens, workers)
-                for tokens, workers in itertools.product(*grid)
-            }
-            sample = texts[: len(texts) // 3]
-            seconds = {setting: _fastest(partial(run, sample)) for setting, run in trials.items()}
-            best = min(seconds, key=seconds.__getitem__)
-            runners[best] = partial(trials[best], texts)
-        rivals = list(runners)
-        for precision, model in ours.items():
-            runners[f"rpdmw {precision}"] = partial(model.probabilities, texts, whole=False)
-        labels = {runner: run().argmax(axis=1) for runner, run in runners.items()}
-        seconds = race(runners)
-        tokens = sum(map(len, peers.token_ids(texts)))
-        bases = (seconds[rivals[0]], min(seconds[rival] for rival in rivals))
-        print_table(
-            (f"{name}, {len(texts)} texts", "tokens/s", "x stock", "x best peer", "same labels"),
-            (
-                (
-                    runner,
-                    f"{tokens / spent:,.0f}",
-                    *(f"{base / spent:.2f}" for base in bases),
-                    f"{np.mean(labels[runner] == labels[rivals[1]]):.1%}",
-                )
-                for runner, spent in seconds.items()
-            ),
-        )
-
-
-def gate(device: str, scale: float) -> None:
-    """Whether the fast precision may be the default, on rows that played no part in tuning it."""
-    fast = load_model("sentiment", device=device, precision="int8" if device == "cpu" else "fp16")
-    exact = load_model("sentiment", device=device, precision="fp32")
-    kinds = ("bae", "deepwordbug", "pwws", "textbugger", "textfooler")
-    sets = {
-        "SST-2, clean": held_out_sst2(),
-        "SST-2, attacked": rows("attacks-sst2/pwws") + rows("attacks-sst2/textfooler"),
-        "IMDB, clean": rows("imdb/test")[: int(500 * scale)],
-        "IMDB, attacked": [
-            row
-            for kind in kinds
-            for row in rows(f"attacks-textattack/imdb-{kind}")[: int(100 * scale)]
-        ],
-    }
-    body = []
-    for name, examples in sets.items():
-        texts = [row["text"] for row in examples]
-        truth = np.array([fast.labels.index(row["label"].upper()) for row in examples])
-        quick, sure = (model.probabilities(texts) for model in (fast, exact))
-        agreement = np.mean(quick.argmax(axis=1) == sure.argmax(axis=1))
-        accuracies = [np.mean(scores.argmax(axis=1) == truth) for scores in (quick, sure)]
-        passed = (
-            agreement >= LEAST_AGREEMENT and accuracies[1] - accuracies[0] <= MOST_ACCURACY_LOST
-        )
-        moved = np.abs(quick - sure).max(axis=1)
-        shares = (f"{share:.2%}" for share in (agreement, *accuracies))
-        body.append(
-            (name, len(texts), *shares, f"{moved.mean():.4f}", f"{moved.max():.2f}", passed)
-        )
-    header = ("same label", "accuracy", "in fp32", "score moves, mean", "most", "passes")
-    print_table(("Set", "rows", *header), body)
-
-
-def windows(device: str, scale: float) -> None:
-    """Accuracy on reviews that are past the model's limit, by their nature or by padding."""
-    model, reviews = load_model("sentiment", device=device), rows("imdb/test")
-    long = [row for row in reviews if len(row["text"]) > 2600][: int(200 * scale)]
-    short = [row for row in reviews if len(row["text"]) < 700][: int(60 * scale)]
-    places = ("bank", "bridge", "library", "market", "museum", "park", "school", "station")
-    facts = [
-        f"The {place} is {relation} the {other}. "
-        for place, other in itertools.permutations(places, 2)
-        for relation in ("near", "behind", "opposite")
+        for name, share in same.items()
     ]
-    random.Random(0).shuffle(facts)
-    cases = {
-        "long reviews": (long, "", ""),
-        "short reviews": (short, "", ""),
-        "the same, after one sentence 200 times": (short, facts[0] * 200, ""),
-        "the same, amid 168 different sentences": (
-            short,
-            "".join(facts[:90]),
-            " ".join(facts[90:]),
-        ),
-    }
-    body = []
-    for name, (examples, before, after) in cases.items():
-        texts = [f"{before}{row['text']} {after}" for row in examples]
-        truth = [model.labels.index(row["label"].upper()) for row in examples]
-        answers = (
-            model.probabilities(texts, whole=whole).argmax(axis=1) for whole in (False, True)
-        )
-        body.append((name, len(texts), *(f"{np.mean(labels == truth):.0%}" for labels in answers)))
-    print_table(("IMDB", "rows", "truncated", "in windows"), body)
-
-
-def _fastest(run: Callable[[], object], rounds: int = 2) -> float:
-    return min(race({"": run}, rounds=1)[""] for _ in range(rounds))
+    columns.append({name: 1 / spent for name, spent in single.items()})
+    faithful = [name for name in names if same[name] >= LEAST_AGREEMENT]
+    for title, rivals in (("faithful peer", faithful), ("peer", names)):
+        if rivals:
+            gains = (own[mine] / max(own[name] for name in rivals) for own in columns)
+            body.append([f"Over the fastest {title}", *(f"{gain:.2f}x" for gain in gains), ""])
+    header = ("Short, tokens/s", "Long, tokens/s", "One short text, ms", "Same decision")
+    print_table((model, *header), body)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, gate, windows)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts), default=list(parts))
+    parser.add_argument("models", nargs="*", metavar="|".join(MODELS), default=list(MODELS))
+    parser.add_argument("--prepare", action="store_true")
+    parser.add_argument("--peers", nargs="+", metavar="'LIBRARY PRECISION'")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of texts")
+    parser.add_argument("--tokens", type=int, default=4000, help="in each timed batch")
     args = parser.parse_args()
-    for name in args.parts:
-        parts[name](args.device, args.scale)
+    kind = args.device
+    if os.environ.get("RPDMW_MAX_ISA") == "avx2":
+        kind = "avx2"
+        os.environ |= dict.fromkeys(("ONEDNN_MAX_CPU_ISA", "CT2_FORCE_CPU_ISA"), "AVX2")
+    for model in args.models:
+        compare(model, args.peers or PEERS[kind], args.device, args.tokens, not args.prepare)
 
 
 if __name__ == "__main__":

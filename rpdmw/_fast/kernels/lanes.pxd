@@ -1,6 +1,6 @@
 # Vectors, and the instructions on them. This is all that differs between instruction sets.
 
-from libc.stdint cimport int8_t, uint8_t
+from libc.stdint cimport uint8_t
 
 cdef extern from * nogil:
     """
@@ -32,8 +32,8 @@ cdef extern from * nogil:
     inline Floats absolute(Floats x) { return (Floats)((Ints)x & INT32_MAX); }
     inline Floats times_power_of_two(Floats x, Ints n) { return (Floats)((Ints)x + n * (1 << 23)); }
     inline Ints zeros() { return Ints{}; }
-    inline Ints load_bytes(const int8_t* at) { Ints x; memcpy(&x, at, sizeof x); return x; }
-    inline Ints spread_four(const uint8_t* at) { int32_t x; memcpy(&x, at, 4); return x + Ints{}; }
+    inline Ints load_bytes(const void* at) { Ints x; memcpy(&x, at, sizeof x); return x; }
+    inline Ints spread_four(const void* at) { int32_t x; memcpy(&x, at, 4); return x + Ints{}; }
 
     inline Ints numbers() { Ints n; for (int i = 0; i < LANES; i++) n[i] = i; return n; }
     inline Floats signs(int bit) { return as_floats(((numbers() & bit) != 0) | 1); }
@@ -55,6 +55,10 @@ cdef extern from * nogil:
         return vdotq_s32(run, (int8x16_t)w, (int8x16_t)x);
     }
     inline Ints end_run(Ints, Ints run) { return run; }
+    inline Ints dot2(Ints sums, Ints x, Ints y) {
+        int16x8_t a = (int16x8_t)x, b = (int16x8_t)y;
+        return sums + vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+    }
     inline Bytes narrow(Ints x) { return __builtin_convertvector(x - (int)SHIFT, Bytes); }
     #elif defined(__AVX512VNNI__)
     inline Floats larger(Floats x, Floats y) { return _mm512_max_ps(x, y); }
@@ -68,6 +72,10 @@ cdef extern from * nogil:
         return run;
     }
     inline Ints end_run(Ints, Ints run) { return run; }
+    inline Ints dot2(Ints sums, Ints x, Ints y) {
+        __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(y));
+        return sums;
+    }
     inline Bytes narrow(Ints x) { return (Bytes)_mm512_cvtepi32_epi8((__m512i)x); }
     #else
     inline Floats larger(Floats x, Floats y) { return _mm256_max_ps(x, y); }
@@ -84,6 +92,9 @@ cdef extern from * nogil:
     inline Ints end_run(Ints sums, Ints run) {
         return sums + (Ints)_mm256_madd_epi16((__m256i)run, _mm256_set1_epi16(1));
     }
+    inline Ints dot2(Ints sums, Ints x, Ints y) {
+        return sums + (Ints)_mm256_madd_epi16((__m256i)x, (__m256i)y);
+    }
     inline Bytes narrow(Ints x) {
         __m128i low = _mm256_castsi256_si128((__m256i)x);
         __m128i words = _mm_packs_epi32(low, _mm256_extracti128_si256((__m256i)x, 1));
@@ -91,6 +102,9 @@ cdef extern from * nogil:
     }
     #endif
     inline void store_bytes(uint8_t* at, Ints x) { Bytes y = narrow(x); memcpy(at, &y, LANES); }
+    inline Floats paired(Floats x, Floats y) {
+        return (Floats)((rounded(x) & 0xFFFF) | rounded(y) * 0x10000);
+    }
     inline float first(Floats x) { return x[0]; }
     }
     using namespace lanes;
@@ -125,12 +139,14 @@ cdef extern from * nogil:
     Ints zeros()
     Ints rounded(Floats)
     Floats as_floats(Ints)
-    Ints load_bytes(const int8_t*)
+    Ints load_bytes(const void*)
     void store_bytes(uint8_t*, Ints)
-    Ints spread_four(const uint8_t*)
+    Ints spread_four(const void*)
     Ints begin_run(Ints sums)
     Ints dot4(Ints run, Ints inputs, Ints weights)
     Ints end_run(Ints sums, Ints run)
+    Floats paired(Floats, Floats)  # each lane's bits hold both, rounded to 16 bits
+    Ints dot2(Ints sums, Ints pairs, Ints others)
 
     void prefetch "__builtin_prefetch"(const void*, int write, int locality)
 

@@ -113,6 +113,7 @@ cdef class Linear(Step):
         cdef bint mixes = self.mixes
         for start from 0 <= start < inputs by BLOCK:
             for i from 0 <= i < BLOCK by LANES:
+                prefetch(values + inputs + start + i, 0, 3)
                 block[i // LANES] = (
                     (load(values + start + i) - load(centre + start + i)) * load(gain + start + i)
                 )
@@ -153,6 +154,10 @@ cdef class Linear(Step):
         cdef const int8_t* ahead = right
         if row // ROWS < COLUMNS // PANEL and column + skip < self.width:
             ahead += (skip + row // ROWS * PANEL) * inputs
+        cdef const float* plus = job.call.sources[2]
+        for i in range(rows if plus else 0):
+            for j from 0 <= j < COLUMNS by PANEL:
+                prefetch(plus + (job.start + row + i) * self.width + column + j, 0, 2)
         cdef Ints[ROWS * VECTORS] sums
         if rows > 4:
             multiply_tile(left, right, ahead, inputs, ROWS, sums)
