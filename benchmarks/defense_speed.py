@@ -1,99 +1,104 @@
-"""Defended answers beside what a user could assemble, from text to label.
+"""What a defence costs beside the same model undefended, in rpdmw and in the fastest peer.
 
-python -m benchmarks.defense_speed
+python -m benchmarks.defense_speed [shield] [rpd] [windows]
 """
 
+import itertools
 import random
-import time
-from statistics import fmean, median
+import sys
+from functools import partial
+
+import numpy as np
 
 import rpdmw
-from benchmarks import engine_peers
-from benchmarks.common import SST2_TUNING_ROWS, print_table, race, rows
-from benchmarks.model_peers import pipeline_peer, stock_onnx_peer, torch_peer
-from rpdmw.defense import Rpd
-from rpdmw.stages import recording
+from benchmarks.common import held_out_sst2, print_table, race, rows
+from benchmarks.model_peers import Peers
+from benchmarks.model_speed import MODELS, batch_seconds, settings_of, single_seconds
 
-SETS = {"IMDB": ("imdb/test", 0, 1), "SST-2": ("sst2/dev", SST2_TUNING_ROWS, 8)}
+PEER = "OpenVINO bf16"  # the fastest that keeps fp32's decisions, by model_speed.py
 
 
-def texts_of(name: str, reviews: int) -> list[str]:
-    source, first, scale = SETS[name]
-    return [row["text"] for row in rows(source)[first : first + reviews * scale]]
+def texts_of(examples: list[dict[str, str]]) -> list[str]:
+    return [row["text"] for row in examples]
 
 
-def one_text(defense: rpdmw.Defense) -> None:
-    pipeline, table = pipeline_peer(), []
-    for name in SETS:
-        texts, seconds = texts_of(name, 30), {}
-        for side, run in (("pipeline", pipeline), ("shield", defense.predict)):
-            run(["A warm-up text."])
-            seconds[side] = []
-            for text in texts:
-                start = time.perf_counter()
-                run([text])
-                seconds[side].append(time.perf_counter() - start)
-        with recording() as stages:
-            start = time.perf_counter()
-            defense.predict(texts)
-            outside = 1 - stages["classify"] / (time.perf_counter() - start)
-        theirs, ours = (1000 * median(seconds[side]) for side in ("pipeline", "shield"))
-        means = fmean(seconds["pipeline"]) / fmean(seconds["shield"])
-        table.append(
+def shield() -> None:
+    reviews = rows("imdb/test")[:16]
+    for model, short in (("bert", rows("moderation/tweets-test")), ("distilbert", held_out_sst2())):
+        defense = rpdmw.Defense(MODELS[model], seed=0)
+        sides = {
+            f"{PEER}, undefended": settings_of(Peers(MODELS[model]), PEER),
+            "rpdmw, undefended": [defense.replace(method="none").predict],
+            "rpdmw, `shield`": [defense.predict],
+        }
+        sets = texts_of(short[:200]), texts_of(reviews)
+        seconds = [batch_seconds(sides, texts) for texts in sets]
+        body = [
             [
                 name,
-                f"{theirs:.1f}",
-                f"{ours:.1f}",
-                f"{theirs / ours:.1f}x",
-                f"{means:.1f}x",
-                f"{outside:.1%}",
+                *(
+                    f"{len(own) / spent[name]:.1f}"
+                    for own, spent in zip(sets, seconds, strict=True)
+                ),
+                f"{single_seconds(runs[-1], sets[0][:60]) * 1e3:.1f}",
             ]
-        )
-    header = ["One text", "pipeline, p50 ms", "shield, p50 ms", "Ratio", "Ratio of means"]
-    print_table([*header, "A batch's time outside the model"], table)
+            for name, runs in sides.items()
+        ]
+        calls = (np.mean([answer.calls for answer in defense.predict(own)]) for own in sets)
+        body.append(["Model calls a text under `shield`", *(f"{own:.2f}" for own in calls), ""])
+        print_table([model, "Short texts/s", "Reviews/s", "One short text, ms"], body)
 
 
-def rpd_batches(defense: rpdmw.Defense) -> None:
-    peers = {
-        "the paper's way: pipeline, a replicate a call": (pipeline_peer(), 4),
-        "by hand, stock ONNX export": (stock_onnx_peer(256, 2), 16),
-        "by hand, torch in bfloat16": (torch_peer("bfloat16", 256, 2), 16),
+def rpd() -> None:
+    from benchmarks import engine_peers
+
+    defense, peer = rpdmw.Defense(method="rpd", seed=0), Peers("sentiment").peer(PEER, 384, 2)
+    body = []
+    for name, examples in (("SST-2", held_out_sst2()[:96]), ("IMDB", rows("imdb/test")[:8])):
+        texts = texts_of(examples)
+        sides = {
+            "peer": partial(engine_peers.rpd, texts, peer),
+            "own": partial(defense.predict, texts),
+        }
+        seconds = race(sides)  # the median leaves out the round that fills the caches
+        body.append([name, *(f"{len(texts) / spent:.1f}" for spent in seconds.values())])
+    print_table(["`rpd`, texts/s", f"By hand, on {PEER}", "rpdmw"], body)
+
+
+def windows() -> None:
+    """Accuracy on reviews that are past the model's limit, by their nature or by padding."""
+    model, reviews = rpdmw.load_model("sentiment"), rows("imdb/test")
+    long = [row for row in reviews if len(row["text"]) > 2600][:100]
+    short = [row for row in reviews if len(row["text"]) < 700][:60]
+    places = ("bank", "bridge", "library", "market", "museum", "park", "school", "station")
+    facts = [
+        f"The {place} is {relation} the {other}. "
+        for place, other in itertools.permutations(places, 2)
+        for relation in ("near", "behind", "opposite")
+    ]
+    random.Random(0).shuffle(facts)
+    cases = {
+        "long reviews": (long, "", ""),
+        "short reviews": (short, "", ""),
+        "the same, after one sentence 200 times": (short, facts[0] * 200, ""),
+        "the same, amid 168 different sentences": (
+            short,
+            "".join(facts[:90]),
+            " ".join(facts[90:]),
+        ),
     }
-    table = []
-    for peer, (classify, reviews) in peers.items():
-        ratios = []
-        for name in SETS:
-            texts = texts_of(name, reviews)
-            # Fills the peer's word caches, and warms its model.
-            rng = random.Random(0)
-            classify([v for text in texts for v in engine_peers.rpd_variants(text, rng)][::10])
-            defense.predict(texts[:2])
-            runners = {
-                "theirs": lambda texts=texts, classify=classify: engine_peers.rpd(texts, classify),
-                "ours": lambda texts=texts: defense.predict(texts),
-            }
-            seconds = race(runners, rounds=1)
-            ratios.append(f"{seconds['theirs'] / seconds['ours']:.1f}x")
-        table.append([peer, *ratios])
-    print_table(["`rpd` against", *SETS], table)
-
-
-def rpd_agreement(defense: rpdmw.Defense) -> None:
-    for name in SETS:
-        texts = texts_of(name, 200)
-        early, full = (
-            defense.predict(texts),
-            defense.replace(method=Rpd(early_stop=False)).predict(texts),
+    body = []
+    for name, (examples, before, after) in cases.items():
+        texts = [f"{before}{row['text']} {after}" for row in examples]
+        truth = [model.labels.index(row["label"].upper()) for row in examples]
+        answers = (
+            model.probabilities(texts, whole=whole).argmax(axis=1) for whole in (False, True)
         )
-        same = sum(a.label == b.label for a, b in zip(early, full, strict=True))
-        calls = sum(p.calls for p in early) / sum(p.calls for p in full)
-        print(
-            f"{name}: {same} of {len(texts)} labels as by the full vote, at {calls:.0%} the calls"
-        )
+        body.append((name, len(texts), *(f"{np.mean(labels == truth):.0%}" for labels in answers)))
+    print_table(("IMDB", "rows", "truncated", "in windows"), body)
 
 
 if __name__ == "__main__":
-    shield = rpdmw.Defense(seed=0)
-    one_text(shield)
-    rpd_batches(shield.replace(method="rpd"))
-    rpd_agreement(shield.replace(method="rpd"))
+    parts = {part.__name__: part for part in (shield, rpd, windows)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,6 +1,7 @@
 """The ways a user could run a Hugging Face classifier without rpdmw, from texts to probabilities.
 
-Install OpenVINO without its telemetry: pip install --no-deps openvino nncf ctranslate2 pydot tabulate
+Install OpenVINO without its telemetry:
+pip install --no-deps openvino nncf ctranslate2 pydot tabulate
 """
 
 import warnings

@@ -51,7 +51,7 @@ def serve_fastapi(listener: socket.socket, name: str) -> None:
         model = model_peers.torch_peer("bfloat16")
 
         def classify(texts: Sequence[str]) -> list[str]:
-            return [model_peers.LABELS[column] for column in model(texts).argmax(1)]
+            return [str(column) for column in model(texts).argmax(1)]
     else:
         defense = make_defense(name, "shield")
 

@@ -49,6 +49,15 @@ class Layer:
 
 
 @dataclass
+class Convolution:
+    """Over each embedding and its two neighbours. It joins the first layer's output."""
+
+    dense: Dense
+    activation: str
+    norm: Norm
+
+
+@dataclass
 class Encoder:
     words: Floats
     positions: Floats | None
@@ -58,6 +67,7 @@ class Encoder:
     pooler_activation: str
     classifier: Dense
     pooler_norm: Norm | None = None
+    convolution: Convolution | None = None
     pools_mean: bool = False  # or else the head reads each text's first token
     norms_stream: bool = True  # or else the norms stand beside the residual stream
 
@@ -80,6 +90,8 @@ class Operations(Protocol[Rows]):
 
     def attend(self, rows: Rows, layer: Layer, only_firsts: bool) -> Rows: ...
 
+    def neighbours(self, rows: Rows) -> Rows: ...
+
     def firsts(self, rows: Rows) -> Rows: ...
 
     def means(self, rows: Rows) -> Rows: ...
@@ -87,9 +99,9 @@ class Operations(Protocol[Rows]):
 
 def forward(ops: Operations[Rows], model: Encoder) -> Rows:
     """The logits of each text."""
-    rows = stream = ops.norm(ops.embed(model.words, model.positions), model.norm)
+    rows = stream = embedded = ops.norm(ops.embed(model.words, model.positions), model.norm)
     for layer in model.layers:
-        only_firsts = layer is model.layers[-1] and not model.pools_mean
+        only_firsts = layer is model.layers[-1] and not (model.pools_mean or model.convolution)
         attended = ops.attend(rows, layer, only_firsts)
         stream = ops.linear(attended, layer.mix, plus=ops.firsts(stream) if only_firsts else stream)
         rows = ops.norm(stream, layer.attention_norm)
@@ -97,8 +109,12 @@ def forward(ops: Operations[Rows], model: Encoder) -> Rows:
         wide = ops.linear(rows, layer.up, "gelu", times=gate)
         stream = ops.linear(wide, layer.down, plus=rows if model.norms_stream else stream)
         rows = ops.norm(stream, layer.output_norm)
+        if layer is model.layers[0] and (own := model.convolution):
+            rows = ops.linear(ops.neighbours(embedded), own.dense, own.activation, plus=rows)
+            rows = ops.norm(rows, own.norm)
         stream = rows if model.norms_stream else stream
-    rows = ops.means(rows) if model.pools_mean else rows
+    if not only_firsts:
+        rows = ops.means(rows) if model.pools_mean else ops.firsts(rows)
     rows = ops.linear(rows, model.pooler, model.pooler_activation)
     rows = ops.norm(rows, model.pooler_norm) if model.pooler_norm else rows
     return ops.linear(rows, model.classifier)

@@ -1,5 +1,6 @@
 """Runs an encoder on rpdmw's own int8 kernels. Import it only if the CPU has them."""
 
+import heapq
 import json
 import math
 import os
@@ -13,21 +14,28 @@ from typing import Any
 import numpy as np
 
 from rpdmw._fast import kernels
-from rpdmw._fast.kernels.program import THREADS, Embed, Pool, Program, Step
+from rpdmw._fast.kernels.program import THREADS, Embed, Neighbours, Pool, Program, Step
 from rpdmw._fast.threads import team, usable_cores
 from rpdmw.cancellation import check_cancelled
-from rpdmw.models.encoder import Floats, Layer, Norm, forward
-from rpdmw.models.runners import CHUNK_TOKENS, chunks, is_large, pack
+from rpdmw.models.encoder import Encoder, Floats, Layer, Norm, forward
+from rpdmw.models.runners import CHUNK_TOKENS, chunks, pack
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
 
 DTYPES = {"<f4": np.float32, "|i1": np.int8}
+SHARED_SPEED = 0.85  # of cores that share each step, beside cores that work alone
+PASS_TOKENS = 16  # take as long as a core waits for the weights in a pass of its own
 # Threads that share a pass wait awake, so only one call of each process has them at a time.
 _SHARING: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
+def read_encoder(index: Path, weights: Path) -> Encoder:
+    """Its linear layers hold the arguments of their kernel."""
+    return Encoder(**vars(read_index(index, weights)))
+
+
 def read_index(index: Path, weights: Path) -> Any:
-    """The encoder that `index` lists. Its arrays stay in their file, which processes share."""
+    """What `index` lists. Its arrays stay in their file, which processes share."""
     stored = np.memmap(weights, mode="r")
 
     def restore(entry: dict[str, Any]) -> Any:
@@ -71,6 +79,9 @@ class Steps(list[Step]):
         queries = self.linear(self.firsts(rows) if only_firsts else rows, layer.query)
         return self._add(self._kernel("Attention")(queries, keys_values, **vars(layer.attention)))
 
+    def neighbours(self, rows: Step) -> Step:
+        return self._add(Neighbours(rows))
+
     def firsts(self, rows: Step) -> Step:
         return self._add(Pool(rows, mean=False))
 
@@ -79,20 +90,26 @@ class Steps(list[Step]):
 
 
 class Int8Runner:
-    """Cores take whole chunks in a large call, and share each step in a small one."""
+    """Cores take whole texts where that keeps them all busy, and else share each step."""
 
-    def __init__(self, encoder: Any, labels: int, instruction_set: str) -> None:
+    def __init__(self, encoder: Encoder, labels: int, instruction_set: str) -> None:
         steps = Steps(instruction_set)
         forward(steps, encoder)
         self._program, self._labels = Program(steps), labels
 
     def __call__(self, windows: list[Ids], fine: bool = False) -> Logits:
-        parts, threads = list(chunks(windows, CHUNK_TOKENS)), min(usable_cores(), THREADS)
-        sharing = _SHARING[os.getpid()]
-        if is_large(parts) or len(parts) > THREADS < usable_cores() or not sharing.acquire(False):
+        sizes, cores = [len(window) for window in windows], usable_cores()
+        hands = _deal(sizes, cores * math.ceil(sum(sizes) / (cores * CHUNK_TOKENS)))
+        loads = [sum(sizes[row] for row in hand) for hand in hands]
+        alone = max(sum(loads[at] for at in own) for own in _deal(loads, cores)) + PASS_TOKENS
+        threads, sharing = min(cores, THREADS), _SHARING[os.getpid()]
+        if alone * threads * SHARED_SPEED < sum(sizes) or not sharing.acquire(blocking=False):
+            parts = [[windows[row] for row in hand] for hand in hands]
             with team() as spread:
-                return np.concatenate(spread(partial(self._logits, fine, 1), parts))
+                logits = np.concatenate(spread(partial(self._logits, fine, 1), parts))
+            return logits[np.argsort(np.concatenate(hands))]
         try:
+            parts = list(chunks(windows, CHUNK_TOKENS))
             return np.concatenate([self._logits(fine, threads, part) for part in parts])
         finally:
             sharing.release()
@@ -101,3 +118,13 @@ class Int8Runner:
         check_cancelled()
         inputs = pack(windows)
         return self._program(inputs["ids"], inputs["bounds"], fine, threads)[:, : self._labels]
+
+
+def _deal(sizes: list[int], count: int) -> list[list[int]]:
+    """Positions in up to `count` hands of nearly equal size, the largest first."""
+    hands: list[tuple[int, list[int]]] = [(0, []) for _ in range(min(count, len(sizes)))]
+    for position in sorted(range(len(sizes)), key=lambda position: -sizes[position]):
+        size, hand = hands[0]
+        hand.append(position)
+        heapq.heapreplace(hands, (size + sizes[position], hand))
+    return [hand for _, hand in sorted(hands, reverse=True)]

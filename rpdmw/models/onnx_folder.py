@@ -110,11 +110,11 @@ def _int8_runners(folder: Path, manifest: Manifest) -> dict[str, Any] | None:
     if not (chosen := instruction_set()):
         return None
     from rpdmw.models.format1 import read_first_index
-    from rpdmw.models.int8 import Int8Runner, read_index
+    from rpdmw.models.int8 import Int8Runner, read_encoder
 
     labels = len(manifest.labels)
     if INT8 in manifest.files:
-        run = Int8Runner(read_index(folder / INT8, folder / WEIGHTS), labels, chosen)
+        run = Int8Runner(read_encoder(folder / INT8, folder / WEIGHTS), labels, chosen)
         again: Runner = partial(run, fine=True)
     elif FIRST_INT8 in manifest.files and chosen != "avx2":
         run = Int8Runner(read_first_index(folder / FIRST_INT8, folder / WEIGHTS), labels, chosen)

@@ -21,6 +21,7 @@ SETTINGS = {
         "norm_rel_ebd": "layer_norm",
         "position_biased_input": False,
         "pooler_hidden_size": 64,
+        "conv_kernel_size": 3,
     },
     "modernbert": {"local_attention": 8, "classifier_pooling": "mean", "pad_token_id": 0},
 }

@@ -54,8 +54,11 @@ def test_export_matches_the_source_model(
     ("architecture", "changes"),
     [
         ("deberta-v2", {"share_att_key": False, "position_buckets": -1, "norm_rel_ebd": "none"}),
-        ("deberta-v2", {"pos_att_type": ["c2p"], "position_biased_input": True}),
-        ("deberta-v2", {"relative_attention": False, "type_vocab_size": 2}),
+        (
+            "deberta-v2",
+            {"pos_att_type": ["c2p"], "position_biased_input": True, "conv_act": "gelu"},
+        ),
+        ("deberta-v2", {"relative_attention": False, "type_vocab_size": 2, "conv_kernel_size": 0}),
         (
             "modernbert",
             {"classifier_pooling": "cls", "global_rope_theta": 50, "num_hidden_layers": 2}

@@ -15,6 +15,9 @@ class Embed(Step):
         self, words: NDArray[np.float32], positions: NDArray[np.float32] | None
     ) -> None: ...
 
+class Neighbours(Step):
+    def __init__(self, source: Step) -> None: ...
+
 class Pool(Step):
     def __init__(self, source: Step, mean: bool) -> None: ...
 

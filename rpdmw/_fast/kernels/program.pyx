@@ -50,6 +50,27 @@ cdef class Embed(Step):
                     add(out, &self.positions[token - call.bounds[text], 0], 1, width)
 
 
+cdef class Neighbours(Step):
+    """Each row between those before and after it in its text, or zeros."""
+
+    def __init__(self, Step source not None):
+        if source.per_text:
+            raise ValueError("expected a row for each token")
+        self.sources, self.width = (source,), 3 * source.width
+
+    cdef void run(self, Call* call) noexcept nogil:
+        cdef Py_ssize_t text, token, start, end, width = self.width // 3
+        memset(call.out, 0, call.rows * self.width * sizeof(float))
+        for text in range(call.texts):
+            for token in range(call.bounds[text], call.bounds[text + 1]):
+                start = max(token - 1, call.bounds[text])
+                end = min(token + 2, call.bounds[text + 1])
+                memcpy(
+                    call.out + (2 * token + start + 1) * width, call.sources[0] + start * width,
+                    (end - start) * width * sizeof(float),
+                )
+
+
 cdef class Pool(Step):
     """Each text's first row, or the mean of its rows."""
 

@@ -9,7 +9,16 @@ import numpy as np
 
 from rpdmw._fast.kernels import SPARE_OFFSETS
 from rpdmw.errors import Error
-from rpdmw.models.encoder import Attention, Dense, Encoder, Floats, Layer, Norm, side_by_side
+from rpdmw.models.encoder import (
+    Attention,
+    Convolution,
+    Dense,
+    Encoder,
+    Floats,
+    Layer,
+    Norm,
+    side_by_side,
+)
 from rpdmw.models.export.checkpoint import read_tensors
 from rpdmw.models.huggingface import first_position
 
@@ -24,7 +33,7 @@ ASSUMED = {
     "classifier_activation": "gelu",
     "position_embedding_type": "absolute",
     "is_decoder": False,
-    "conv_kernel_size": 0,
+    "conv_groups": 1,
     "rope_scaling": None,
 }
 BERT_LAYER = (
@@ -69,6 +78,8 @@ def is_supported(config: Config) -> bool:
     return (
         config.get("model_type") in READERS
         and all(config.get(name, value) == value for name, value in ASSUMED.items())
+        and config.get("conv_kernel_size", 0) in (0, 3)
+        and config.get("conv_act", "tanh") in ("tanh", "gelu")
         and config.get("embedding_size") in (None, config.get("hidden_size"))
         and all(
             isinstance(own, dict) and own.get("rope_type", "default") == "default" for own in ropes
@@ -160,7 +171,14 @@ def _deberta(stored: Checkpoint) -> Encoder:
             layer.attention.offset_keys = tabled(index, "c2p", "key", -offsets)
             layer.attention.offset_queries = tabled(index, "p2c", "query", offsets)
     head = stored.dense("pooler.dense"), "gelu", stored.dense("classifier")
-    return Encoder(words, positions, norm, layers, *head)
+    encoder = Encoder(words, positions, norm, layers, *head)
+    if config.get("conv_kernel_size"):
+        name = "deberta.encoder.conv"
+        weight = stored.weight(f"{name}.conv").T  # by neighbour, input and output
+        dense = Dense(weight.reshape(-1, weight.shape[2]), stored.bias(f"{name}.conv", True))
+        after = stored.norm(f"{name}.LayerNorm", norm.epsilon)
+        encoder.convolution = Convolution(dense, config.get("conv_act", "tanh"), after)
+    return encoder
 
 
 def _buckets(offsets: Any, config: Config) -> Any:

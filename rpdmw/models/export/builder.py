@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +24,13 @@ class WeightFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._offsets: dict[bytes, int] = {}
+        self._placed: dict[int, tuple[weakref.ref[NDArray[Any]], int]] = {}
 
     def place(self, array: NDArray[Any]) -> int:
         """Where the array's bytes start in the file."""
+        known, offset = self._placed.get(id(array), (None, 0))
+        if known and known() is array:  # each graph asks for the same arrays
+            return offset
         data = np.ascontiguousarray(array).data
         digest = hashlib.sha256(data).digest()
         if digest not in self._offsets:
@@ -33,6 +38,7 @@ class WeightFile:
                 file.write(bytes(-file.tell() % ALIGNMENT))
                 self._offsets[digest] = file.tell()
                 file.write(data)
+        self._placed[id(array)] = weakref.ref(array), self._offsets[digest]
         return self._offsets[digest]
 
     def tensor(self, name: str, array: NDArray[Any]) -> onnx.TensorProto:

@@ -32,9 +32,9 @@ def add_int8(
     write_int8(draft / INT8, weights, encoder, samples)
     if not (usable := kernels.usable()):
         return {}
-    from rpdmw.models.int8 import Int8Runner, read_index
+    from rpdmw.models.int8 import Int8Runner, read_encoder
 
-    run = Int8Runner(read_index(draft / INT8, draft / WEIGHTS), exact.shape[1], usable[0])
+    run = Int8Runner(read_encoder(draft / INT8, draft / WEIGHTS), exact.shape[1], usable[0])
     cost = rounding.measure(run, partial(run, fine=True), windows, exact, multi_label)
     if cost is None:
         return {}

@@ -67,6 +67,16 @@ class Graph:
         rows = op("Mul", rows, times) if times else rows
         return op("Add", rows, plus) if plus else rows
 
+    def neighbours(self, rows: str) -> str:
+        def beside(rows: str, _: str, real: str | None) -> str:
+            rows = self.op("Mul", rows, self.op("Unsqueeze", real, _ints(2))) if real else rows
+            padded = self.op("Pad", rows, _ints(0, 1, 0, 0, 1, 0))
+            before = self.op("Slice", padded, _ints(0), _ints(-2), _ints(1))
+            after = self.op("Slice", padded, _ints(2), _ints(2**31), _ints(1))
+            return self.op("Concat", before, rows, after, axis=2)
+
+        return self.by_text(beside, rows)
+
     def firsts(self, rows: str) -> str:
         return self.op("Gather", rows, self.starts)
 
