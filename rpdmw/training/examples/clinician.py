@@ -25,7 +25,7 @@ def write_review(
 ) -> None:
     """`sources` has the text that each of the generated `rows` was made from."""
     script = (Path(__file__).with_name("data") / "review.js").read_text(encoding="utf-8")
-    bar = tag("p", tag("button", "Save rejections"), style="position:sticky;top:0;float:right")
+    bar = tag("p", tag("button", "Save rejections"), style="position:fixed;top:0;right:1rem")
     parts = [bar, tag("p", INTRODUCTION), *map(_example, rows, sources)]
     write_page(path, "Review of generated examples", parts, script=script)
 
@@ -81,4 +81,4 @@ class Rejections:
 
 
 def _key(before: object, after: object) -> tuple[str, str]:
-    return str(before or "").casefold(), str(after or "").casefold()
+    return str(before or "").strip().casefold(), str(after or "").strip().casefold()
