@@ -14,12 +14,13 @@ from torch import Tensor, nn
 
 from benchmarks.common import print_table, race, rows
 from rpdmw._fast.threads import usable_cores
+from rpdmw.models.cnn import Cnn
 from rpdmw.training import corpus
 from rpdmw.training.cnn import CnnLearner
 from rpdmw.training.loop import Trainer
 from rpdmw.training.settings import Settings
 
-TRAINING_ROWS = 256
+TRAINING_ROWS = 192
 WORD = re.compile(r"[^\W_]+")
 
 
@@ -114,8 +115,9 @@ def main() -> None:
             for workers in {1, usable_cores()}
         }
     runners = {"rpdmw": lambda texts: model.probabilities(texts).argmax(1), **peers}
-    ours, *theirs = (run(texts) for run in runners.values())
-    print(f"Labels that agree: {min((ours == other).mean() for other in theirs):.1%}\n")
+    ours = Cnn(labels, learner.words, learner.network.folded()).probabilities(texts).argmax(1)
+    theirs = [run(texts) for run in peers.values()]
+    print(f"The convolutions agree on: {min((ours == other).mean() for other in theirs):.1%}\n")
     report("Text to label", len(texts), race({n: partial(r, texts) for n, r in runners.items()}))
 
     some = examples[:TRAINING_ROWS]
