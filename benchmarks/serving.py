@@ -48,7 +48,7 @@ def serve_fastapi(listener: socket.socket, name: str) -> None:
     if name == "torch":
         from benchmarks import model_peers
 
-        model = model_peers.torch_peer("bfloat16")
+        model = model_peers.Peers("sentiment").peer("torch bf16", 1024)
 
         def classify(texts: Sequence[str]) -> list[str]:
             return [str(column) for column in model(texts).argmax(1)]

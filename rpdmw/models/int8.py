@@ -3,8 +3,10 @@
 import heapq
 import json
 import math
+import mmap
 import os
 import threading
+import weakref
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -29,6 +31,12 @@ PASS_TOKENS = 16  # take as long as a core waits for the weights in a pass of it
 _SHARING: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
+class Stored(np.ndarray):
+    """A view of the file of weights."""
+
+    place: tuple[int, int]  # the file's descriptor, which closes with the last view, and the offset
+
+
 def read_encoder(index: Path, weights: Path) -> Encoder:
     """Its linear layers hold the arguments of their kernel."""
     return Encoder(**vars(read_index(index, weights)))
@@ -36,14 +44,19 @@ def read_encoder(index: Path, weights: Path) -> Encoder:
 
 def read_index(index: Path, weights: Path) -> Any:
     """What `index` lists. Its arrays stay in their file, which processes share."""
-    stored = np.memmap(weights, mode="r")
+    descriptor = os.open(weights, os.O_RDONLY)
+    stored = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    weakref.finalize(stored, os.close, descriptor)
 
     def restore(entry: dict[str, Any]) -> Any:
         if "offset" not in entry:
             return SimpleNamespace(**entry)
         # Unlike np.ndarray, frombuffer also refuses an offset before the file's start.
         shape, dtype = entry["shape"], DTYPES[entry["dtype"]]
-        return np.frombuffer(stored, dtype, math.prod(shape), entry["offset"]).reshape(shape)
+        array = np.frombuffer(stored, dtype, math.prod(shape), entry["offset"])
+        view = array.reshape(shape).view(Stored)
+        view.place = descriptor, entry["offset"]
+        return view
 
     return json.loads(index.read_bytes(), object_hook=restore)
 
@@ -58,8 +71,8 @@ class Steps(list[Step]):
         self.append(step)
         return step
 
-    def embed(self, words: Floats, positions: Floats | None) -> Step:
-        return self._add(Embed(words, positions))
+    def embed(self, words: Any, positions: Floats | None) -> Step:
+        return self._add(Embed(words, positions, words.place))
 
     def norm(self, rows: Step, norm: Norm) -> Step:
         return self._add(self._kernel("Norm")(rows, **vars(norm)))

@@ -12,7 +12,10 @@ class Step:
 
 class Embed(Step):
     def __init__(
-        self, words: NDArray[np.float32], positions: NDArray[np.float32] | None
+        self,
+        words: NDArray[np.float32],
+        positions: NDArray[np.float32] | None,
+        place: tuple[int, int] = (-1, 0),
     ) -> None: ...
 
 class Neighbours(Step):

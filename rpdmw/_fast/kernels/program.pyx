@@ -2,6 +2,7 @@
 
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
+from posix.unistd cimport pread
 
 from rpdmw._fast.kernels.crew cimport MOST_THREADS, dismiss, gather
 
@@ -22,11 +23,20 @@ cdef class Step:
 
 
 cdef class Embed(Step):
-    """Each token's row of `words`, plus its position's row of `positions`."""
+    """Each token's row of `words`, plus its position's row of `positions`.
+
+    If `words` maps a file, `place` is its descriptor and the offset. Rows are then read from there,
+    because touching a few would make the system count the whole table as this process's memory.
+    """
 
     cdef const float[:, ::1] words, positions
+    cdef int descriptor
+    cdef Py_ssize_t offset
 
-    def __init__(self, const float[:, ::1] words not None, const float[:, ::1] positions):
+    def __init__(
+        self, const float[:, ::1] words not None, const float[:, ::1] positions, place=(-1, 0)
+    ):
+        self.descriptor, self.offset = place
         if positions is not None and positions.shape[1] != words.shape[1]:
             raise ValueError("expected tables of one width")
         self.sources, self.width, self.words, self.positions = (), words.shape[1], words, positions
@@ -40,12 +50,13 @@ cdef class Embed(Step):
         return 0
 
     cdef void run(self, Call* call) noexcept nogil:
-        cdef Py_ssize_t text, token, width = self.width
+        cdef Py_ssize_t text, token, at, width = self.width, size = width * sizeof(float)
         cdef float* out
         for text in range(call.texts):
             for token in range(call.bounds[text], call.bounds[text + 1]):
-                out = call.out + token * width
-                memcpy(out, &self.words[call.ids[token], 0], width * sizeof(float))
+                out, at = call.out + token * width, self.offset + call.ids[token] * size
+                if self.descriptor < 0 or pread(self.descriptor, out, size, at) != size:
+                    memcpy(out, &self.words[call.ids[token], 0], size)
                 if self.positions is not None:
                     add(out, &self.positions[token - call.bounds[text], 0], 1, width)
 
