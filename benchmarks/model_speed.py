@@ -44,7 +44,8 @@ def decisions(scores: NDArray[np.float32], multi_label: bool) -> NDArray[np.gene
 
 
 def kept_scores(peers: Peers, name: str, make: Callable[[], Peer], texts: list[str]) -> NDArray:
-    path = peers.folder / f"{name} {peers.device} {os.environ.get('RPDMW_MAX_ISA', '')}.npy"
+    cap = "" if name == "exact" else os.environ.get("RPDMW_MAX_ISA", "")
+    path = peers.folder / f"{name} {peers.device} {cap}.npy"
     if not path.exists():
         np.save(path, make()(texts))
     return np.load(path)
@@ -65,7 +66,7 @@ def batch_seconds(sides: dict[str, list[Peer]], texts: Sequence[str]) -> dict[st
         race(trials, rounds=1)
         seconds = race(trials, rounds=1) if len(runs) > 1 else {"0": 0.0}
         best[name] = trials[min(seconds, key=seconds.__getitem__)]
-    return race(best, rounds=3)
+    return race(best, rounds=2)
 
 
 def single_seconds(run: Peer, texts: Sequence[str]) -> float:
@@ -95,16 +96,17 @@ def compare(model: str, names: list[str], device: str, tokens: int, timed: bool)
         return partial(model.probabilities, whole=False)
 
     exact = kept_scores(peers, "exact", partial(own, "fp32"), short + long)
-    scores = {
-        name: kept_scores(peers, name, partial(peers.peer, name), short + long) for name in names
-    }
+
+    def agreement(name: str, make: Callable[[], Peer]) -> float:
+        both = kept_scores(peers, name, make, short + long), exact
+        return np.equal(*(decisions(own, ours.multi_label) for own in both)).all(axis=1).mean()
+
+    same = {name: agreement(name, partial(peers.peer, name)) for name in names}
+    if max(same.values()) < LEAST_AGREEMENT and device == "cpu":
+        names.append("OpenVINO fp32")
+        same[names[-1]] = agreement(names[-1], partial(peers.peer, names[-1]))
     mine = f"rpdmw {ours.precision}"
-    name = f"{mine} {ours.close_call}"
-    scores[mine] = kept_scores(peers, name, partial(own, "auto"), short + long)
-    same = {
-        name: np.equal(*(decisions(s, ours.multi_label) for s in (own, exact))).all(axis=1).mean()
-        for name, own in scores.items()
-    }
+    same[mine] = agreement(f"{mine} {ours.close_call}", partial(own, "auto"))
     if not timed:
         return print_table((model, "Same decision"), ((n, f"{s:.1%}") for n, s in same.items()))
 
