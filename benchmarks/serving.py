@@ -21,7 +21,7 @@ import fastapi
 import uvicorn
 
 import rpdmw
-from benchmarks.common import held_out_sst2, print_table, race, rows
+from benchmarks.common import print_table, race, rows
 from benchmarks.http_load import body_of, post_all, running
 from rpdmw.serving.server import serve
 from rpdmw.serving.settings import Settings
@@ -90,9 +90,12 @@ def print_rates(
 
 
 def throughput() -> None:
-    sets = {"sentiment": held_out_sst2(), "unitary/toxic-bert": rows("moderation/tweets-test")}
+    sets = {
+        "sentiment": rows("sst2/dev"),
+        "unitary/toxic-bert": rows("moderation/tweets-test")[:512],
+    }
     for model, chosen in sets.items():
-        texts, defense = [row["text"] for row in chosen[:416]], make_defense(model, "shield")
+        texts, defense = [row["text"] for row in chosen], make_defense(model, "shield")
         runners: dict[str, Callable[[], object]] = {
             "One Python call for all": partial(defense.predict, texts),
             "Python calls of 32": partial(in_batches, defense, texts, 32),

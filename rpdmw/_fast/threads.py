@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,10 +19,20 @@ Result = TypeVar("Result")
 MIN_SHARD_BYTES = 128 * 1024
 CGROUP = Path("/sys/fs/cgroup")
 QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+_THIS_THREAD = threading.local()
+
+
+def usable_cores() -> int:
+    """The cores that work on this thread may spread over."""
+    return getattr(_THIS_THREAD, "cores", None) or _cores_of_process()
+
+
+def limit_this_thread(cores: int | None) -> None:
+    _THIS_THREAD.cores = cores
 
 
 @cache
-def usable_cores() -> int:
+def _cores_of_process() -> int:
     """The cores that this process may really use, by its affinity and its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # Ray, Slurm and others give a process its share of the cores in this variable.

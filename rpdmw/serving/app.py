@@ -46,7 +46,8 @@ async def _invalid(request: Request, error: Any) -> Any:
 def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     capacity = checked_count("The queue's size", settings.queue, 1, 1_000_000)
-    monitor, model_lanes, text_lanes = Monitor(), Lanes(capacity), Lanes(capacity)
+    on_own_kernels = getattr(defense.model, "precision", None) == "int8"
+    monitor, model_lanes, text_lanes = Monitor(), Lanes(capacity, on_own_kernels), Lanes(capacity)
     answers = Answers(defense, settings.labels_only)
     public = defense.replace(seed=settings.public_seed)
     perturber, repair = public.perturber, public.repairer.repair

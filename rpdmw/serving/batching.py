@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from rpdmw._fast.threads import limit_this_thread, usable_cores
 from rpdmw.batches import batched
 from rpdmw.cancellation import Cancelled, run_until
 from rpdmw.errors import Error
@@ -23,6 +24,8 @@ BATCH_COST = 16_000
 _TEXT_COST = 32  # what an empty text costs, in characters
 _LINGER_SHARE = 0.1  # of the time that the last batch took
 _LINGER_SECONDS = 0.025
+_CROWD = 8  # requests at once
+_CROWD_SECONDS = 0.25  # bridges the moment when all of a crowd have their answers
 
 log = logging.getLogger("rpdmw.serving")
 
@@ -40,6 +43,11 @@ def _refusal(error: Exception) -> Refusal:
     # An exception's message may quote the text, so only its type and place are logged.
     log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return Refusal(500, "The model failed on this request.")
+
+
+def _check_room(held: int, capacity: int) -> None:
+    if held >= capacity:
+        raise Refusal(503, "The queue is full. Try again shortly.")
 
 
 class _Job(NamedTuple):
@@ -69,18 +77,17 @@ def _compute(jobs: Sequence[_Job]) -> list[Sequence[Any] | Refusal]:
 class Lane:
     """One thread, and at most `capacity` requests that run on it or wait for it."""
 
-    def __init__(self, capacity: int) -> None:
-        self._free = capacity
+    def __init__(self, capacity: int, cores: int | None = None) -> None:
+        self._capacity, self.held = capacity, 0
         self._waiting: deque[_Job] = deque()
-        self._thread = ThreadPoolExecutor(1, "rpdmw-lane")
+        self._thread = ThreadPoolExecutor(1, "rpdmw-lane", limit_this_thread, (cores,))
         self._runner: asyncio.Task[None] | None = None
         self._expected, self._gathered = 0, asyncio.Event()
 
     async def submit(self, work: Work, texts: list[str]) -> list[Any]:
         """`work(texts)`. A large request takes turns with the others, a slice at a time."""
-        if not self._free:
-            raise Refusal(503, "The queue is full. Try again shortly.")
-        self._free -= 1
+        _check_room(self.held, self._capacity)
+        self.held += 1
         try:
             results: list[Any] = []
             for piece in batched(texts, size=BATCH_COST, size_of=lambda text: cost([text])):
@@ -96,7 +103,7 @@ class Lane:
                 results += outcome
             return results
         finally:
-            self._free += 1
+            self.held -= 1
 
     def idle(self) -> Future[None]:
         """Done once the thread has finished what it was given."""
@@ -139,12 +146,29 @@ class Lane:
 
 
 class Lanes:
-    """Sorts requests by size, so that a small one never waits behind a far larger one."""
+    """Sorts requests by size, so that a small one never waits behind a far larger one.
 
-    def __init__(self, capacity: int) -> None:
-        self.lanes = [Lane(max(capacity // share, 1)) for share in (1, 8, 64)]
+    With `can_split`, a crowd of small ones runs as two batches, on half the cores each. Then no
+    core idles while a batch ends or its answers go out.
+    """
+
+    def __init__(self, capacity: int, can_split: bool = False) -> None:
+        self._capacity, self._crowded_until, cores = capacity, 0.0, usable_cores()
+        self._by_size = [Lane(max(capacity // share, 1)) for share in (1, 8, 64)]
+        shares = (cores // 2, cores - cores // 2) if can_split and cores > 1 else ()
+        self._halves = [Lane(capacity, share) for share in shares]
+        self.lanes = self._by_size + self._halves
 
     async def submit(self, work: Work, texts: list[str]) -> list[Any]:
         size = cost(texts)
         rank = (size > BATCH_COST // 2) + (size > BATCH_COST * 8)
-        return await self.lanes[rank].submit(work, texts)
+        lane = self._by_size[rank] if rank or not self._halves else self._for_small()
+        return await lane.submit(work, texts)
+
+    def _for_small(self) -> Lane:
+        whole, now = self._by_size[0], time.monotonic()
+        held = whole.held + sum(half.held for half in self._halves)
+        _check_room(held, self._capacity)
+        if held >= _CROWD:
+            self._crowded_until = now + _CROWD_SECONDS
+        return min(self._halves, key=lambda half: half.held) if now < self._crowded_until else whole

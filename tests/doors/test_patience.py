@@ -8,10 +8,11 @@ import pytest
 import uvicorn
 
 import rpdmw
+from rpdmw._fast.threads import usable_cores
 from rpdmw.cancellation import Cancelled, check_cancelled, in_thread, run_until
 from rpdmw.serving import connections
 from rpdmw.serving.asgi import Refusal
-from rpdmw.serving.batching import Lane
+from rpdmw.serving.batching import Lane, Lanes
 
 
 def test_a_transformer_stops_within_one_long_text():
@@ -48,6 +49,23 @@ def test_a_batch_starts_again_without_the_long_text_whose_client_left():
     work = Endless()
     assert asyncio.run(scenario()) == ["a"]
     assert work.batches == [[1, 999], [1]]
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_a_crowd_shares_the_cores_and_the_queue_and_a_lone_request_has_them_all():
+    def work(texts):
+        return [(text, usable_cores()) for text in texts]
+
+    async def scenario():
+        lanes = Lanes(20, can_split=True)
+        alone = await lanes.submit(work, ["alone"])
+        crowd = (lanes.submit(work, [str(number)]) for number in range(21))
+        return alone, *await asyncio.gather(*crowd, return_exceptions=True)
+
+    alone, *crowd, refused = asyncio.run(scenario())
+    assert (alone, refused.status) == ([("alone", usable_cores())], 503)
+    assert [text for [(text, _)] in crowd] == list(map(str, range(20)))
+    assert crowd[-1][0][1] + crowd[-2][0][1] == usable_cores()
 
 
 def test_cancelling_an_await_stops_its_thread():
