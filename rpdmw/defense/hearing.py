@@ -38,7 +38,7 @@ class Hearing:
         for at, scores in enumerate(known):
             if scores is not None:
                 scored[at] = scores
-        self.note(rows, variants, scored, whole)
+        self._note(rows, variants, scored, whole)
         return scored
 
     def _known(self, row: int, variant: str, whole: bool) -> Probabilities | None:
@@ -46,7 +46,7 @@ class Hearing:
             return self.first[row]
         return self._later.get(row, {}).get((variant, whole))
 
-    def note(
+    def _note(
         self,
         rows: Sequence[int],
         variants: Sequence[str],
@@ -56,6 +56,12 @@ class Hearing:
         for row, variant, scores in zip(rows, variants, scored, strict=True):
             self._later.setdefault(row, {})[variant, whole] = scores
             self._votes[row, variant, whole] += 1
+
+    def adopt(self, parts: "Hearing", owners: list[int]) -> None:
+        """Note the variants of some texts' parts as their owners'."""
+        for part, later in parts._later.items():
+            variants = [variant for variant, _ in later]
+            self._note([owners[part]] * len(later), variants, np.array(list(later.values())))
 
     def raise_to(self, watch: Watch, rows: Sequence[int], scored: Probabilities) -> None:
         for row, scores in zip(rows, scored, strict=True):

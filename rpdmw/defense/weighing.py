@@ -1,20 +1,16 @@
 """`shield` for a model without a safe label: the written text stands unless it is outweighed."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rpdmw.defense.challenges import Challenger, Passage
 from rpdmw.defense.hearing import Hearing
-from rpdmw.defense.toolkit import Toolkit
 from rpdmw.defense.watch import BLANK_TEXTS
 from rpdmw.models.classifier import Probabilities, softmax, windower_of
-from rpdmw.stages import stage
-
-if TYPE_CHECKING:
-    from rpdmw.defense.shield import Shield
 
 # In log odds: what a reading must add to the text with its changed words left out.
 LEAST_EVIDENCE = 1.0
@@ -24,44 +20,43 @@ LONG_CHARACTERS = 6000
 WINDOWS_REREAD = 2  # for each of the two leading labels
 
 
-def weigh(shield: "Shield", toolkit: Toolkit, sent: list[str], read: list[str]) -> Hearing:
+def weigh(challenger: Challenger, read: list[str]) -> Hearing:
     """`read` holds the repaired texts."""
-    windower = windower_of(toolkit.model)
-    is_long = [len(text) > LONG_CHARACTERS for text in read]
-    if not (windower and any(is_long)):
-        hearing = Hearing(toolkit, read)
-        if not windower:
-            read = _keep_keywords(hearing, sent, read)
-        _reread(shield, hearing, {row: text for row, text in enumerate(read) if not is_long[row]})
-        return hearing
-    windows = [
-        windower.window_texts(text) if long else [text]
-        for text, long in zip(read, is_long, strict=True)
-    ]
-    return _by_windows(shield, toolkit, read, windows)
+    windower = windower_of(challenger.toolkit.model)
+    if windower and any(len(text) > LONG_CHARACTERS for text in read):
+        cut = [windower.window_texts(t) if len(t) > LONG_CHARACTERS else [t] for t in read]
+        return _by_windows(challenger, read, cut)
+    hearing = Hearing(challenger.toolkit, read)
+    if not windower:
+        read = _keep_keywords(hearing, challenger.sent, read)
+    rows = [row for row, text in enumerate(read) if len(text) <= LONG_CHARACTERS]
+    _reread(challenger, hearing, rows, [read[row] for row in rows])
+    return hearing
 
 
-def _by_windows(
-    shield: "Shield", toolkit: Toolkit, read: list[str], windows: list[list[str]]
-) -> Hearing:
+def _by_windows(challenger: Challenger, read: list[str], windows: list[list[str]]) -> Hearing:
     """Re-read only the windows that decide, and pool them as the model does."""
     flat = [window for own in windows for window in own]
-    parts, bounds = Hearing(toolkit, flat), np.cumsum([0, *map(len, windows)])
+    parts, bounds = Hearing(challenger.toolkit, flat), np.cumsum([0, *map(len, windows)])
     deciding = []
     for start, end in pairwise(bounds):
         evidence = _centred(parts.scores[start:end])
-        leaders = np.argsort(-evidence.max(0))[:2]
-        deciding += (start + np.argsort(-evidence[:, leaders], 0)[:WINDOWS_REREAD]).ravel().tolist()
-    _reread(shield, parts, {at: flat[at] for at in deciding})
-    pooled = softmax(np.maximum.reduceat(_centred(parts.scores), bounds[:-1]))
+        best = np.argsort(-evidence[:, np.argsort(-evidence.max(0))[:2]], 0)[:WINDOWS_REREAD]
+        deciding += np.unique(start + best).tolist()
+    owners = np.arange(len(read)).repeat(np.diff(bounds)).tolist()
     is_whole = np.diff(bounds) == 1
-    first = np.where(is_whole[:, None], parts.first[bounds[:-1]], pooled)
-    hearing = Hearing(toolkit, read, scored=first)
-    hearing.scores[is_whole] = parts.scores[bounds[:-1][is_whole]]
-    for at, verdict in enumerate(parts.verdicts()):
-        row = int(np.searchsorted(bounds, at, "right")) - 1
-        later = verdict.variants[1:]
-        hearing.note([row] * len(later), later, verdict.probabilities[1:])
+    # Looking up a long text's corrections would mean decoding all of it again for each window.
+    repairs = [challenger.repairs[row] if is_whole[row] else 0 for row in owners]
+    of_parts = replace(challenger, sent=[challenger.sent[row] for row in owners], repairs=repairs)
+    _reread(of_parts, parts, deciding, [flat[at] for at in deciding])
+
+    def pooled(scores: Probabilities) -> Probabilities:
+        strongest = softmax(np.maximum.reduceat(_centred(scores), bounds[:-1]))
+        return np.where(is_whole[:, None], scores[bounds[:-1]], strongest)
+
+    hearing = Hearing(challenger.toolkit, read, scored=pooled(parts.first))
+    hearing.scores = pooled(parts.scores)
+    hearing.adopt(parts, owners)
     return hearing
 
 
@@ -85,19 +80,23 @@ def _keep_keywords(hearing: Hearing, sent: list[str], read: list[str]) -> list[s
     return standing
 
 
-def _reread(shield: "Shield", hearing: Hearing, texts: dict[int, str]) -> None:
-    toolkit, rows, written = hearing.toolkit, list(texts), list(texts.values())
-    before, known = hearing.scores[rows], toolkit.repairer.language.model_words
+def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: list[str]) -> None:
+    toolkit, before = hearing.toolkit, hearing.scores[rows]
+    known = toolkit.repairer.language.model_words
     scale = WORD_COUNTER_SCALE if known and not toolkit.is_transformer else 1
-    margins = (scale * toolkit.decision.margins(before)).tolist()
-    with stage("perturb"):
-        challenges = shield.challenges(toolkit, written, margins)
-    owners = [challenge.row for challenge in challenges]
-    scored = hearing.hear([rows[at] for at in owners], [c.text for c in challenges])
+    margins = scale * toolkit.decision.margins(before)
+    passages = list(map(Passage, rows, written, margins.tolist()))
+    for passage, mean in zip(*challenger.sampled(hearing, passages), strict=True):
+        if mean.argmax() != (own := hearing.scores[passage.row]).argmax() and mean.max() > own.max():
+            hearing.scores[passage.row] = mean
+    if not (challenges := challenger.challenges(passages)):
+        return
+    owners = [challenge.passage for challenge in challenges]
+    scored = hearing.hear([c.row for c in challenges], [c.text for c in challenges])
     old, new = before.argmax(1)[owners], scored.argmax(1)
     leads = scale * _leads(scored, new, old)
     # A label that was not the runner-up has further to come.
-    behind = scale * _leads(before[owners], old, new) - np.array(margins)[owners]
+    behind = scale * _leads(before[owners], old, new) - margins[owners]
     surplus = np.where(new == old, -1, leads - behind - [c.need for c in challenges])
 
     # The model may read a word that it does not know as anything, but one that it knows is
@@ -112,11 +111,6 @@ def _reread(shield: "Shield", hearing: Hearing, texts: dict[int, str]) -> None:
     added = leads[checked] - scale * _leads(without, new[checked], old[checked])
     surplus[checked] = np.where(added > LEAST_EVIDENCE, surplus[checked], -1)
 
-    sampled = [at for at, margin in enumerate(margins) if shield.takes_samples(toolkit, margin)]
-    means = shield.sampled(hearing, [rows[at] for at in sampled], [written[at] for at in sampled])
-    for at, mean in zip(sampled, means, strict=True):
-        if mean.argmax() != before[at].argmax() and mean.max() > before[at].max():
-            hearing.scores[rows[at]] = mean
     for at in np.argsort(surplus, kind="stable"):  # the best comes last, and stays
         if surplus[at] > 0:
             hearing.scores[rows[owners[at]]] = scored[at]
