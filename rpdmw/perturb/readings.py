@@ -1,7 +1,8 @@
 """What a text may have said before an attacker swapped in synonyms and typos."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -31,9 +32,14 @@ LEAST_LEAD = -2.2
 # A longer text has rare words by chance, and each one counts for less.
 SENTENCE_WORDS = 25
 LONG_WORDS = 80
+CORRECTION_LEAD = 0.5  # the text is known to be damaged there
 LONG_LEAD = 0.4
 
+_WORD = re.compile(r"\w+(?:'\w+)?")
 Swap = tuple[float, int, int, str, bool]  # as `Reader.swaps` gives them
+
+# For a word that repair chose, the others that it could have, and how much less likely each is.
+Corrections = Mapping[str, Sequence[tuple[str, float]]]
 
 
 @dataclass(slots=True)
@@ -66,15 +72,17 @@ class Readings:
     def likeliest(self, texts: Sequence[str]) -> list[str]:
         return list(self._reader.likeliest(texts, self._untouchable(texts)))
 
-    def others(self, texts: Sequence[str], most: int) -> list[list[Reading]]:
+    def others(
+        self, texts: Sequence[str], corrections: Sequence[Corrections], most: int
+    ) -> list[list[Reading]]:
         """For each text, its likeliest readings that change one word, and its likeliest of all."""
+        found = []
         swaps = self._reader.swaps(texts, LEAST_LEAD, self._untouchable(texts))
-        return [
-            _readings(text, sorted(own, reverse=True), most)
-            if own and most and not self.is_foreign(text)
-            else []
-            for text, own in zip(texts, swaps, strict=True)
-        ]
+        for text, own, corrected in zip(texts, swaps, corrections, strict=True):
+            own = own if own and not self.is_foreign(text) else []
+            own += _corrected(text, corrected)
+            found.append(_readings(text, sorted(own, reverse=True), most) if own else [])
+        return found
 
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
@@ -94,6 +102,15 @@ class Readings:
 
     def __getstate__(self) -> dict[str, object]:
         return {"language": self.language, "protection": self.protection}
+
+
+def _corrected(text: str, corrections: Corrections) -> list[Swap]:
+    words = _WORD.finditer(text) if corrections else ()
+    return [
+        (CORRECTION_LEAD - cost, *word.span(), other, True)
+        for word in words
+        for other, cost in corrections.get(word[0], ())
+    ]
 
 
 def _readings(text: str, swaps: list[Swap], most: int) -> list[Reading]:
