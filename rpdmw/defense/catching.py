@@ -14,6 +14,7 @@ from rpdmw.models.classifier import are_plain, log_odds
 # These are log odds past the decision, so a text is flagged from 0.
 SURE_WITHOUT_THRESHOLD = 2.5  # users may cut the scores themselves, as high as 0.9
 LEAST_RISE = 0.5  # any respelling moves a transformer's score a little
+READING_RISE = 1.5
 # Out of context a harmless sentence can sound bad. So one counts if the rest of the text hid this
 # much of its score, or if it is this sure.
 HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.0
@@ -99,7 +100,8 @@ class Catching:
 
     def _reread(self, passages: list[Passage], bars: list[float]) -> None:
         found = self.challenger.challenges(passages, self.watch.is_detector)
-        needs = [max(bars[challenge.passage], challenge.need) for challenge in found]
+        rise = READING_RISE if self.toolkit.is_transformer else LEAST_RISE
+        needs = [max(bars[c.passage], c.need, rise - passages[c.passage].lead) for c in found]
         self._try([c.row for c in found], [c.text for c in found], needs)
         ranked = sorted(passages, key=attrgetter("row", "lead"))
         top = [p for _, own in groupby(ranked, attrgetter("row")) for p in [*own][:TOP_SENTENCES]]
