@@ -102,7 +102,7 @@ cdef class Reader:
     def swaps(self, texts, float least, protected=()):
         """For each text, the other readings of its words that lead them by `least` or more.
 
-        Each is its lead, the word's start and end, the reading, and whether it undoes a typo.
+        Each is its lead, the word's start and end, and the reading.
         """
         cdef Request request = Request()
         cdef Odds odds = Odds()
@@ -136,7 +136,7 @@ cdef class Reader:
                     reading.clear()
                     append_like(reading, self.pairs.lexicon.words.word(source.number), written)
                     end = start + count_chars(written)
-                    swaps.append((lead, start, end, to_str(view_of(reading)), source.is_typo))
+                    swaps.append((lead, start, end, to_str(view_of(reading))))
         return swaps
 
     cdef run(self, Request request, texts, protected):
@@ -205,7 +205,7 @@ cdef class Reader:
                     best, doubt.best = score, odds.readings.size()
                 if request.samples:
                     total += pow(10, score - request.suspicion * (j == <size_t>found.start))
-                odds.readings.push_back(Source(source.number, score, source.is_typo))
+                odds.readings.push_back(Source(source.number, score))
                 odds.running_totals.push_back(total)
             if request.samples:
                 stream = content_key(request.secret, written, True)

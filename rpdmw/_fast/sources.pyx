@@ -5,11 +5,14 @@ from libc.math cimport log10
 
 from rpdmw._fast.lexicon cimport find_lowered
 from rpdmw._fast.text cimport Texts, as_texts, char_at, is_alpha, is_upper, width
+from rpdmw._fast.usage cimport MISSPELT, STANDARD
 
 cdef enum:
     MODEL_KNOWS = 1
     FIXED = 2
+    ALARMING = 4
 
+cdef float WRITTEN_ZIPF = 2.2, RARE_ZIPF = 4.3
 # Context can make up this much, so a source further behind the word as written is left out.
 cdef float HOPELESS = 3.0
 # One of a word's few swaps and omissions, against one of its many wrong or extra letters.
@@ -37,27 +40,30 @@ cdef bint is_acronym(View word) noexcept nogil:
     return at == word.size <= 4
 
 
-cdef bint may_be_typo(View word, bint known) noexcept nogil:
+cdef bint may_be_typo(View word, bint known, float zipf) noexcept nogil:
     """Names and very short words are one slip from a common word by chance."""
     if is_upper(char_at(word, 0)):
         return not known and word.size > 4
-    return not known or word.size > 2
+    return word.size > 2 or zipf < RARE_ZIPF
 
 
 @cython.final
 cdef class Sources:
     def __cinit__(
-        self, Speller speller not None, WordSwap synonyms not None, model_words, fixed,
-        Channel channel,
+        self, Speller speller not None, Usage usage not None, WordSwap synonyms not None,
+        model_words, fixed, alarming, Channel channel,
     ):
-        """`fixed` words are never read as others, nor others as them."""
+        """`fixed` words are never read as others, nor others as them.
+
+        `alarming` words are likelier than others to have been mistyped on purpose.
+        """
         cdef Texts words
         cdef View word
         cdef int32_t number
-        self.speller, self.synonyms, self.channel = speller, synonyms, channel
+        self.speller, self.usage, self.synonyms, self.channel = speller, usage, synonyms, channel
         speller.prepare(1)
         self.roles.resize(speller.lexicon.zipfs.size())
-        for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed)):
+        for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed), (ALARMING, alarming)):
             words = as_texts(group)
             for word in words.views:
                 number = speller.lexicon.words.find(word)
@@ -71,6 +77,15 @@ cdef class Sources:
             return max(zipf, self.channel.model_word_zipf)
         return zipf + self.channel.outside_model
 
+    cdef float attested(self, View word) noexcept nogil:
+        """How often people write a word that books seldom hold, such as `lol`."""
+        cdef int32_t number = find_lowered(self.usage.words, word)
+        if number < 0 or self.usage.uses[number].roles & MISSPELT:
+            return self.channel.unknown_zipf
+        if self.usage.uses[number].roles & STANDARD:
+            return self.usage.uses[number].zipf + self.channel.attested_word
+        return self.usage.uses[number].zipf + self.channel.attested_slang
+
     cdef int find(self, View word, int32_t number, SourceMemo memo, Span* found) except -1 nogil:
         """Count the word's sources, itself first, and say where they are in `memo.sources`."""
         cdef float zipf = self.channel.unknown_zipf
@@ -83,10 +98,11 @@ cdef class Sources:
                 return 0
         seen = memo.words.add(word)
         if seen + 1 == memo.starts.size():
-            memo.sources.push_back(Source(number, zipf, False))
+            zipf = max(zipf, self.attested(word))
+            memo.sources.push_back(Source(number, zipf))
             if is_plain(word):
                 self.add_synonyms(word, zipf - HOPELESS, memo)
-                if may_be_typo(word, number >= 0):
+                if may_be_typo(word, number >= 0, zipf):
                     self.add_typos(word, number, zipf - HOPELESS, memo)
             memo.starts.push_back(memo.sources.size())
         found[0] = Span(memo.starts[seen], memo.starts[seen + 1])
@@ -109,11 +125,12 @@ cdef class Sources:
             theirs, choices = find_lowered(self.synonyms.keys, self.synonyms.replacements[i]), 2
             if theirs >= 0:
                 choices = max(2, self.synonyms.starts[theirs + 1] - self.synonyms.starts[theirs])
-            memo.sources.push_back(Source(number, odds - log10(choices), False))
+            memo.sources.push_back(Source(number, odds - log10(choices)))
         return 0
 
     cdef int add_typos(self, View word, int32_t own, float least, SourceMemo memo) except -1 nogil:
         cdef float zipf, odds, own_zipf = self.frequency(own) if own >= 0 else 0
+        cdef bint is_written = self.attested(word) >= WRITTEN_ZIPF
         cdef Candidate found
         cdef Py_ssize_t size
         cdef size_t i
@@ -123,10 +140,16 @@ cdef class Sources:
             found = memo.candidates[i]
             zipf = self.frequency(found.number)
             size = self.speller.lexicon.words.word(found.number).size
+            if self.roles[found.number] & ALARMING:
+                # Honest words are often one wrong letter from abuse, as `mock` and `hick` are.
+                zipf += (
+                    self.channel.alarming if not is_written
+                    else self.channel.alarming_in_a_word * (size > word.size > 2)
+                )
             if zipf <= own_zipf or size < 3 or own >= 0 and self.roles[found.number] & FIXED:
                 continue
             odds = zipf + self.channel.typo
             odds -= CHEAP_SLIP if found.cost < 2.4 or size > word.size else COSTLY_SLIP
             if odds >= least:
-                memo.sources.push_back(Source(found.number, odds, True))
+                memo.sources.push_back(Source(found.number, odds))
         return 0

@@ -9,18 +9,17 @@ from rpdmw.defense.challenges import Challenger, Passage
 from rpdmw.defense.hearing import Hearing
 from rpdmw.defense.passages import sentences_of
 from rpdmw.defense.watch import Watch
-from rpdmw.models.classifier import are_plain, log_odds
+from rpdmw.models.classifier import Probabilities, are_plain, log_odds
 
 # These are log odds past the decision, so a text is flagged from 0.
 SURE_WITHOUT_THRESHOLD = 2.5  # users may cut the scores themselves, as high as 0.9
-LEAST_RISE = 0.5  # any respelling moves a transformer's score a little
-READING_RISE = 1.5
 # Out of context a harmless sentence can sound bad. So one counts if the rest of the text hid this
 # much of its score, or if it is this sure.
-HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.0
+HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.3
+FILLER_LEAD = 5.0
 # Added for a model that counts words, which is unsteady on few, and for an inferred guard.
 WARY_BAR = 2.2
-DILUTION_A_CHARACTER = 0.055  # the most that filler takes off a score, as a rule
+DILUTION_A_CHARACTER = 0.045  # the most that filler takes off a score, as a rule
 
 SHORTEST_SENTENCE = 15
 # Past these lengths in characters, sentences stand for the text: in readings, and in repair too.
@@ -67,9 +66,7 @@ class Catching:
             if not (is_slow and self.cuts and len(text) > LONG)
             or (plain[row] and self._sentence_bar(alarms[row]) > 0)
         ]
-        # Once a text is flagged, another of its labels may still rise.
-        bars = [alarms[r] + LEAST_RISE * is_slow if alarms[r] < self.enough else 0 for r in rows]
-        self._try(rows, [read[row] for row in rows], bars)
+        self._try(rows, [read[row] for row in rows], [-np.inf] * len(rows))
 
     def _try_sentences(self, wholes: list[Passage], bars: list[float]) -> dict[int, list[Passage]]:
         """Score the sentences of each text in which filler may have drowned one."""
@@ -81,8 +78,18 @@ class Catching:
                 if len(found) > 1 or len(whole.text) > LONG:
                     rows += [whole.row] * len(found)
                     texts += found
-        tried = self._try(rows, texts, [bars[row] for row in rows])
+        if not rows:
+            return {}
+        scored = self.hearing.hear(rows, texts)
+        tried = map(Passage, rows, texts, (-self.watch.decision.alarm(scored)).tolist())
         sentences = {row: list(own) for row, own in groupby(tried, attrgetter("row"))}
+        for whole in wholes:
+            # Filler is harmless. In a short text, other sentences that are not are context.
+            if whole.row in sentences and len(whole.text) <= SHORT:
+                next_lead = sorted(part.lead for part in sentences[whole.row])[1]
+                if next_lead < FILLER_LEAD:
+                    bars[whole.row] = max(bars[whole.row], SURE_SENTENCE)
+        self._count(rows, scored, [bars[row] for row in rows])
 
         # Evidence may span sentences.
         rows, texts = [], []
@@ -100,24 +107,21 @@ class Catching:
 
     def _reread(self, passages: list[Passage], bars: list[float]) -> None:
         found = self.challenger.challenges(passages, self.watch.is_detector)
-        rise = READING_RISE if self.toolkit.is_transformer else LEAST_RISE
-        needs = [max(bars[c.passage], c.need, rise - passages[c.passage].lead) for c in found]
+        needs = [max(bars[challenge.passage], challenge.need) for challenge in found]
         self._try([c.row for c in found], [c.text for c in found], needs)
         ranked = sorted(passages, key=attrgetter("row", "lead"))
         top = [p for _, own in groupby(ranked, attrgetter("row")) for p in [*own][:TOP_SENTENCES]]
         sampled, means = self.challenger.sampled(self.hearing, top)
-        counted = np.flatnonzero(self.watch.decision.alarm(means) >= 0)
-        self.hearing.raise_to(self.watch, [sampled[at].row for at in counted], means[counted])
+        self._count([passage.row for passage in sampled], means, [0] * len(sampled))
 
-    def _try(self, rows: list[int], texts: list[str], bars: list[float]) -> list[Passage]:
-        """Score variants. One counts if it reaches its bar, so that doubt alone moves no score."""
-        if not rows:
-            return []
-        scored = self.hearing.hear(rows, texts)
-        alarms = self.watch.decision.alarm(scored)
-        counted = np.flatnonzero(alarms >= bars)
+    def _try(self, rows: list[int], texts: list[str], bars: list[float]) -> None:
+        if rows:
+            self._count(rows, self.hearing.hear(rows, texts), bars)
+
+    def _count(self, rows: list[int], scored: Probabilities, bars: list[float]) -> None:
+        """A variant counts if it reaches its bar, so that doubt alone moves no score."""
+        counted = np.flatnonzero(self.watch.decision.alarm(scored) >= bars)
         self.hearing.raise_to(self.watch, [rows[at] for at in counted], scored[counted])
-        return list(map(Passage, rows, texts, (-alarms).tolist()))
 
     def _alarms(self) -> list[float]:
         return self.watch.decision.alarm(self.hearing.scores).tolist()

@@ -1,7 +1,9 @@
 """Which other readings of a text are worth a model call, and what each must show."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -10,7 +12,7 @@ import numpy as np
 from rpdmw.defense.hearing import Hearing
 from rpdmw.defense.toolkit import Toolkit
 from rpdmw.models.classifier import Probabilities
-from rpdmw.perturb.readings import Corrections
+from rpdmw.perturb.readings import CORRECTION_LEAD, LONG_WORDS, Corrections, Reading
 from rpdmw.stages import stage
 
 # In the model's log odds, a reading must lead by the written text's own lead, plus BAR, less
@@ -18,9 +20,11 @@ from rpdmw.stages import stage
 BAR, ODDS_WEIGHT = 4.6, 3.0
 # In fewer words than this, one word is most of what was said.
 FEW_WORDS, FEW_WORDS_WEIGHT = 10, 4.0
-# To a detector no lead is needed, so the odds alone must keep false alarms and calls rare.
-DETECTOR_SYNONYM, DETECTOR_TYPO = 8.0, 2.0
-MOST_CORRECTIONS = 6
+# A detector's low score is only an absence of evidence, so any flagged reading counts, and the
+# odds alone must keep calls and false alarms rare. Less likely ones must raise the score more.
+DETECTOR_LEAD, DETECTOR_RISE = 0.2, 1.5
+USUAL_REACH = 4.0  # how far the default sure_margin lies past the default bar
+LEAST_LEAD = -2.2
 
 
 @dataclass(slots=True)
@@ -61,44 +65,40 @@ class Challenger:
 
     def challenges(self, passages: list[Passage], detector: bool = False) -> list[Challenge]:
         """At most `samples` for each row. The passages come in the order of their rows."""
-        with stage("perturb"):
-            corrections = self._corrections({passage.row for passage in passages})
-            readings = self.toolkit.readings.others(
-                [passage.text for passage in passages],
-                [corrections.get(passage.row, {}) for passage in passages],
-                self.samples,
-            )
         found = []
-        for at, (passage, own) in enumerate(zip(passages, readings, strict=True)):
-            bar = BAR - ODDS_WEIGHT * self.suspicion
-            if own and not detector:
-                words = passage.text.count(" ") + 1
-                bar += passage.lead + FEW_WORDS_WEIGHT * max(0, math.log(FEW_WORDS / words))
-            for reading in own:
-                need = bar - ODDS_WEIGHT * reading.lead
-                wariness = (DETECTOR_TYPO if reading.is_typo else DETECTOR_SYNONYM) * detector
-                if need + wariness < self.sure_margin:
-                    need += (wariness - DETECTOR_TYPO) * detector
-                    found.append(Challenge(passage.row, at, reading.text, need, reading.replaced))
-        return [
-            challenge
-            for _, own in groupby(found, attrgetter("row"))
-            for challenge in sorted(own, key=attrgetter("need"))[: self.samples]
-        ]
+        with stage("perturb"):
+            for row, own in groupby(enumerate(passages), lambda pair: pair[1].row):
+                corrections = cache(partial(self._corrections, row, detector))
+                challenges = [
+                    Challenge(row, at, reading.text, need, reading.replaced)
+                    for at, passage in own
+                    for reading, need in self._readings(passage, corrections, detector)
+                ]
+                found += sorted(challenges, key=attrgetter("need"))[: self.samples]
+        return found
 
-    def _corrections(self, rows: set[int]) -> dict[int, Corrections]:
-        """For each word that repair chose, those that it nearly chose."""
-        changed = sorted(row for row in rows if self.repairs[row])
-        texts = [self.sent[row] for row in changed]
-        found = self.toolkit.bold_repairer.alternatives(texts, MOST_CORRECTIONS)
-        return {
-            row: {
-                repaired[start:end]: [pair for pair in options[1:] if pair[0] not in written]
-                for start, end, options in spans
-            }
-            for row, text, (repaired, spans) in zip(changed, texts, found, strict=True)
-            for written in [set(text.split())]
-        }
+    def _readings(
+        self, passage: Passage, corrections: Callable[[], Corrections], detector: bool
+    ) -> Iterator[tuple[Reading, float]]:
+        words = passage.text.count(" ") + 1
+        bar = BAR - ODDS_WEIGHT * self.suspicion
+        if detector:
+            least = DETECTOR_LEAD + (bar - self.sure_margin + USUAL_REACH) / ODDS_WEIGHT
+        else:
+            bar += passage.lead + FEW_WORDS_WEIGHT * max(0, math.log(FEW_WORDS / words))
+            least = (bar - self.sure_margin) / ODDS_WEIGHT
+        least = max(least, LEAST_LEAD)
+        known = corrections() if words <= LONG_WORDS and least <= CORRECTION_LEAD else {}
+        for reading in self.toolkit.readings.others(passage.text, known, least, self.samples, detector):
+            if detector:
+                yield reading, max(0, DETECTOR_RISE - reading.lead) - passage.lead
+            else:
+                yield reading, bar - ODDS_WEIGHT * reading.lead
+
+    def _corrections(self, row: int, detector: bool) -> Corrections:
+        if not self.repairs[row]:
+            return {}
+        return self.toolkit.readings.corrections(self.toolkit.bold_repairer, self.sent[row], detector)
 
     def sampled(
         self, hearing: Hearing, passages: list[Passage]

@@ -12,6 +12,7 @@ _SENTENCE_END = re.compile(
     | (?<=\w)\ (?=(?:The|This|That|These|There|We|It|Our|My|Thanks?|Please|Have|In|On)\ [a-z])""",
     re.VERBOSE,
 )
+_WORD = re.compile(r"(?<![^\s\"'“(])(?!https?:|RT\b)[^\W\d_]")  # no link, handle or hashtag
 LONGEST_PASSAGE_WORDS = 40
 PIECE_WORDS, PIECE_OVERLAP = 16, 4
 
@@ -27,7 +28,7 @@ def sentences_of(text: str) -> list[str]:
     for sentence in _SENTENCE_END.split(text):
         if sentence.count(" ") >= LONGEST_PASSAGE_WORDS:
             found += _pieces(sentence)
-        elif any(map(str.isalpha, sentence)):
+        elif _WORD.search(sentence):
             found.append(sentence.strip())
     return list(dict.fromkeys(found))
 

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 
+from rpdmw._fast.edits import cased_like
 from rpdmw._fast.pairs import WordPairs
 from rpdmw._fast.reader import Reader
 from rpdmw._fast.sources import Sources
@@ -14,6 +15,7 @@ from rpdmw.perturb.frequencies import ENGLISH
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.repairer import Repairer
+from rpdmw.perturb.shipped import shipped
 
 # Odds in powers of ten, and frequencies on the Zipf scale.
 CHANNEL = {
@@ -23,22 +25,31 @@ CHANNEL = {
     "model_word_zipf": 3.0,  # a word that the model knows counts as at least this common
     "outside_model": -0.5,  # added to the frequency of a word that it does not know
     "unknown_zipf": -2.0,
+    # Added to how often people write a dictionary word, or another, when that is the higher.
+    "attested_word": -9.0,
+    "attested_slang": -0.5,
+    "alarming": 0.0,  # added to the frequency of an abusive word as the source of a typo
+    "alarming_in_a_word": 0.0,  # the same, where leaving a letter out made another word
 }
 # Without a model's vocabulary, any ordinary word may be one that its label hangs on.
-BLIND_CHANNEL = CHANNEL | {"trusted_zipf": 3.2, "outside_model": 0.0}
+BLIND = {"trusted_zipf": 3.2, "outside_model": 0.0}
+# To escape a detector, people disguise the alarming word. Any flagged reading counts there, so a
+# synonym must be far likelier than the written word, or `slow` would be flagged as `dumb`.
+ESCAPING = {"synonym": -2.8, "attested_word": 0.0, "attested_slang": 0.0, "alarming": 3.5, "alarming_in_a_word": 2.5, "trusted_zipf": 5.5}
 BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
-LEAST_LEAD = -2.2
 # A longer text has rare words by chance, and each one counts for less.
 SENTENCE_WORDS = 25
 LONG_WORDS = 80
-CORRECTION_LEAD = 0.5  # the text is known to be damaged there
+CORRECTION_LEAD = 1.0  # the text is known to be damaged there
+PLAIN_WORD_LEAD, PLAIN_WORDS = 0.0, 2
+NEIGHBOUR_COST = 2.0
+MOST_CORRECTIONS = 6
 LONG_LEAD = 0.4
 
-_WORD = re.compile(r"\w+(?:'\w+)?")
-Swap = tuple[float, int, int, str, bool]  # as `Reader.swaps` gives them
+Swap = tuple[float, int, int, str]  # as `Reader.swaps` gives them
 
-# For a word that repair chose, the others that it could have, and how much less likely each is.
+# For a word that repair chose, the others that it could have, each with its lead.
 Corrections = Mapping[str, Sequence[tuple[str, float]]]
 
 
@@ -47,21 +58,32 @@ class Reading:
     text: str
     lead: float  # powers of ten by which it is likelier than the text as written
     replaced: tuple[str, ...]  # the written words, in lower case
-    is_typo: bool
 
 
 class Readings:
     def __init__(self, language: Language, protection: Protection) -> None:
         self.language, self.protection = language, protection
+        self._readers: dict[bool, Reader] = {}
 
-    @cached_property
-    def _reader(self) -> Reader:
+    def _reader(self, escaping: bool = False) -> Reader:
+        if escaping not in self._readers:
+            self._readers[escaping] = self._new_reader(escaping)
+        return self._readers[escaping]
+
+    def _new_reader(self, escaping: bool) -> Reader:
         language = self.language
-        channel = CHANNEL if language.model_words else BLIND_CHANNEL
+        channel = CHANNEL | ({} if language.model_words else BLIND) | (ESCAPING if escaping else {})
         # WordNet says nothing of a user's own words: German "die" is no synonym of "go".
         own_words = () if language.has_own_synonyms else language.user_words
-        fixed = (*NEGATIONS, *BROKEN_NEGATIONS, *own_words)
-        sources = Sources(language.speller, language.synonyms, language.model_words, fixed, channel)
+        sources = Sources(
+            language.speller,
+            language.frequencies.usage,
+            language.synonyms,
+            language.model_words,
+            (*NEGATIONS, *BROKEN_NEGATIONS, *own_words),
+            _alarming_words() if escaping else (),
+            channel,
+        )
         pairs = language.pairs if language.code == ENGLISH else WordPairs(language.lexicon, "", 1)
         return Reader(sources, pairs)
 
@@ -69,25 +91,60 @@ class Readings:
     def _repairer(self) -> Repairer:
         return Repairer(language=self.language)
 
-    def likeliest(self, texts: Sequence[str]) -> list[str]:
-        return list(self._reader.likeliest(texts, self._untouchable(texts)))
+    def corrections(self, repairer: Repairer, text: str, escaping: bool) -> Corrections:
+        """What else `repairer` could have made of the damaged words in `text`."""
+        [(repaired, spans)] = repairer.alternatives([text], MOST_CORRECTIONS)
+        costs = {repaired[start:end]: dict(options[1:]) for start, end, options in spans}
+        alarming = _alarming_words() if escaping else frozenset()
+        for start, end, chosen in repairer.changes(text) if escaping else ():
+            near = self.language.speller.candidates(text[start:end].lower(), 1).keys() & alarming
+            found = {cased_like(word, chosen): NEIGHBOUR_COST for word in sorted(near)}
+            costs[chosen] = found | costs.get(chosen, {})
+        written = set(text.split())
+        return {
+            chosen: [
+                (other, CORRECTION_LEAD - cost + ESCAPING["alarming"] * (other.lower() in alarming))
+                for other, cost in others.items()
+                if other != chosen and other not in written
+            ]
+            for chosen, others in costs.items()
+        }
 
     def others(
-        self, texts: Sequence[str], corrections: Sequence[Corrections], most: int
-    ) -> list[list[Reading]]:
-        """For each text, its likeliest readings that change one word, and its likeliest of all."""
-        found = []
-        swaps = self._reader.swaps(texts, LEAST_LEAD, self._untouchable(texts))
-        for text, own, corrected in zip(texts, swaps, corrections, strict=True):
-            own = own if own and not self.is_foreign(text) else []
-            own += _corrected(text, corrected)
-            found.append(_readings(text, sorted(own, reverse=True), most) if own else [])
-        return found
+        self, text: str, corrections: Corrections, least: float, most: int, escaping: bool
+    ) -> list[Reading]:
+        """The `most` likeliest readings that change one word, and the likeliest of all.
+
+        Only those that lead by `least` are given. A long text has just the last.
+        """
+        words, reader = text.count(" ") + 1, self._reader(escaping)
+        if words > LONG_WORDS:
+            if escaping or least > LONG_LEAD:
+                return []
+            [likeliest] = reader.likeliest([text], self._untouchable([text]))
+            replaced = tuple({*text.lower().split()} - {*likeliest.lower().split()})
+            is_useful = likeliest != text and not self.is_foreign(text)
+            return [Reading(likeliest, LONG_LEAD, replaced)] * is_useful
+        chance = max(0, math.log10(words / SENTENCE_WORDS))
+        [swaps] = reader.swaps([text], min(0, least + chance), self._untouchable([text]))
+        if not any(swap[0] >= least + chance for swap in swaps) or self.is_foreign(text):
+            swaps = []
+        swaps = sorted([*swaps, *_placed(text, corrections)], reverse=True)
+        best = {swap[1]: swap for swap in reversed(swaps) if swap[0] > 0}
+        if escaping:
+            swaps = _worth_a_call(text, swaps, least + chance)
+            best = {at: swap for at, swap in best.items() if swap[0] > least + PLAIN_WORD_LEAD}
+            best |= {swap[1]: swap for swap in reversed(swaps) if swap[0] >= least + chance}
+        groups = [[swap] for swap in swaps[:most]]
+        if len(best) > 1:
+            groups.append(sorted(best.values(), key=itemgetter(1)))
+        leads = (max(group)[0] - chance for group in groups)
+        return [_reading(text, g, lead) for g, lead in zip(groups, leads, strict=True) if lead >= least]
 
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
     ) -> list[list[str]]:
-        drawn = self._reader.sample(texts, secret, samples, suspicion, self._untouchable(texts))
+        drawn = self._reader().sample(texts, secret, samples, suspicion, self._untouchable(texts))
         return drawn.groups(len(samples))
 
     def is_foreign(self, text: str) -> bool:
@@ -101,34 +158,35 @@ class Readings:
         return [self.protection.spans(text) for text in texts] if self.protection else []
 
     def __getstate__(self) -> dict[str, object]:
-        return {"language": self.language, "protection": self.protection}
+        return {"language": self.language, "protection": self.protection, "_readers": {}}
 
 
-def _corrected(text: str, corrections: Corrections) -> list[Swap]:
-    words = _WORD.finditer(text) if corrections else ()
-    return [
-        (CORRECTION_LEAD - cost, *word.span(), other, True)
-        for word in words
-        for other, cost in corrections.get(word[0], ())
-    ]
+@cache
+def _alarming_words() -> frozenset[str]:
+    return frozenset(shipped("alarming_words.txt.gz").split())
 
 
-def _readings(text: str, swaps: list[Swap], most: int) -> list[Reading]:
-    """`swaps` come likeliest first."""
-    words = text.count(" ") + 1
-    chance = max(0, math.log10(words / SENTENCE_WORDS))
-    best = {start: swap for swap in reversed(swaps) for start in [swap[1]] if swap[0] > 0}
-    likeliest = sorted(best.values(), key=itemgetter(1))
-    if words > LONG_WORDS:
-        return [_reading(text, likeliest, LONG_LEAD)] if likeliest else []
-    groups = [[swap] for swap in swaps[:most]] + [likeliest] * (len(likeliest) > 1)
-    return [_reading(text, group, max(group)[0] - chance) for group in groups]
+def _worth_a_call(text: str, swaps: list[Swap], least: float) -> list[Swap]:
+    """Those that would uncover abuse, and the few others that are far likelier than the text."""
+    alarming = _alarming_words()
+    uncovering = [swap for swap in swaps if swap[3].lower() in alarming]
+    others = [s for s in swaps if s[0] >= least + PLAIN_WORD_LEAD and s not in uncovering]
+    new = [swap for swap in uncovering if text[swap[1] : swap[2]].lower() not in alarming]
+    return sorted(new + others[:PLAIN_WORDS], reverse=True)
+
+
+def _placed(text: str, corrections: Corrections) -> Iterator[Swap]:
+    for chosen, others in corrections.items():
+        if others and chosen and chosen in text:
+            for found in re.finditer(rf"(?<!\w){re.escape(chosen)}(?!\w)", text):
+                yield from ((lead, *found.span(), other) for other, lead in others)
 
 
 def _reading(text: str, swaps: list[Swap], lead: float) -> Reading:
-    pieces, done = [], 0
-    for _, start, end, word, _ in swaps:
-        pieces += [text[done:start], word]
-        done = end
-    replaced = tuple(text[start:end].lower() for _, start, end, _, _ in swaps)
-    return Reading("".join(pieces) + text[done:], lead, replaced, all(swap[4] for swap in swaps))
+    pieces, replaced, done = [], [], 0
+    for _, start, end, word in swaps:
+        if start >= done:  # a correction may span several words
+            pieces += [text[done:start], word]
+            replaced.append(text[start:end].lower())
+            done = end
+    return Reading("".join(pieces) + text[done:], lead, tuple(replaced))
