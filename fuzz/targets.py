@@ -31,13 +31,14 @@ from rpdmw._fast.site import Site
 from rpdmw._fast.sources import Sources
 from rpdmw._fast.spelling import Speller
 from rpdmw._fast.text import Texts
+from rpdmw._fast.usage import Usage
 from rpdmw._fast.wordpiece import WordPiece
 from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
 from rpdmw.models.onnx_folder import FIRST_INT8, WEIGHTS
 from rpdmw.perturb.hidden import hidden_texts
-from rpdmw.perturb.readings import CHANNEL
+from rpdmw.perturb.readings import CHANNEL, ESCAPING
 
 Data = atheris.FuzzedDataProvider
 
@@ -50,6 +51,7 @@ PIECES = [
     " \t ",
 ]
 SECRET = bytes(16)
+USAGE = Usage(" 400 0\nlol\n 500 1\ngod\n")
 SPELLER = Speller(Lexicon("good 900\nbad 800\ngod 70\nfilm 60\nfine 50\nthe 9000\nété 9\n", 1e8))
 SYNONYMS = edits.WordSwap("good\t2 fine\t1 not bad\nfine\t1 good\nété\t1 ß\t1 \n")
 LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
@@ -161,15 +163,20 @@ def spelling(data: Data) -> None:
         speller.correct([word[1:]])
         speller.candidates(word, 2)
     reader = Reader(
-        Sources(speller, SYNONYMS, own, [], CHANNEL), WordPairs(speller.lexicon, lines, 1)
+        Sources(speller, USAGE, SYNONYMS, own, [], own, CHANNEL),
+        WordPairs(speller.lexicon, lines, 1),
     )
     list(reader.likeliest([lines]))
 
 
 def reading(data: Data) -> None:
-    reader = Reader(Sources(SPELLER, SYNONYMS, ["god"], ["bad"], CHANNEL), PAIRS)
+    reader = Reader(
+        Sources(SPELLER, USAGE, SYNONYMS, ["god"], ["bad"], ["fine"], CHANNEL | ESCAPING), PAIRS
+    )
     protected, own = spans(data), texts(data)
     assert len(list(reader.likeliest(own, protected))) == len(own)
+    for text, swaps in zip(own, reader.swaps(own, -9, protected), strict=True):
+        assert all(0 <= start < end <= len(text) for _, start, end, _ in swaps)
     assert len(list(reader.sample(own, SECRET, range(1, 4), 1.0, protected))) == 3 * len(own)
 
 

@@ -44,6 +44,7 @@ class Challenge:
     passage: int
     text: str
     need: float
+    lead: float  # powers of ten by which it is the likelier wording
     replaced: tuple[str, ...]
 
 
@@ -70,7 +71,7 @@ class Challenger:
             for row, own in groupby(enumerate(passages), lambda pair: pair[1].row):
                 corrections = cache(partial(self._corrections, row, detector))
                 challenges = [
-                    Challenge(row, at, reading.text, need, reading.replaced)
+                    Challenge(row, at, reading.text, need, reading.lead, reading.replaced)
                     for at, passage in own
                     for reading, need in self._readings(passage, corrections, detector)
                 ]
@@ -89,7 +90,9 @@ class Challenger:
             least = (bar - self.sure_margin) / ODDS_WEIGHT
         least = max(least, LEAST_LEAD)
         known = corrections() if words <= LONG_WORDS and least <= CORRECTION_LEAD else {}
-        for reading in self.toolkit.readings.others(passage.text, known, least, self.samples, detector):
+        for reading in self.toolkit.readings.others(
+            passage.text, known, least, self.samples, detector
+        ):
             if detector:
                 yield reading, max(0, DETECTOR_RISE - reading.lead) - passage.lead
             else:
@@ -98,7 +101,9 @@ class Challenger:
     def _corrections(self, row: int, detector: bool) -> Corrections:
         if not self.repairs[row]:
             return {}
-        return self.toolkit.readings.corrections(self.toolkit.bold_repairer, self.sent[row], detector)
+        return self.toolkit.readings.corrections(
+            self.toolkit.bold_repairer, self.sent[row], detector
+        )
 
     def sampled(
         self, hearing: Hearing, passages: list[Passage]

@@ -15,6 +15,7 @@ from rpdmw.models.classifier import Probabilities, softmax, windower_of
 # In log odds: what a reading must add to the text with its changed words left out.
 LEAST_EVIDENCE = 1.0
 WORD_COUNTER_SCALE = 2  # such a model leads by less than a transformer does
+LIKELY_LEAD = 1.0  # in powers of ten
 NO_EVIDENCE = 0.02
 LONG_CHARACTERS = 6000
 WINDOWS_REREAD = 2  # for each of the two leading labels
@@ -87,7 +88,10 @@ def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     margins = scale * toolkit.decision.margins(before)
     passages = list(map(Passage, rows, written, margins.tolist()))
     for passage, mean in zip(*challenger.sampled(hearing, passages), strict=True):
-        if mean.argmax() != (own := hearing.scores[passage.row]).argmax() and mean.max() > own.max():
+        if (
+            mean.argmax() != (own := hearing.scores[passage.row]).argmax()
+            and mean.max() > own.max()
+        ):
             hearing.scores[passage.row] = mean
     if not (challenges := challenger.challenges(passages)):
         return
@@ -97,7 +101,13 @@ def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     leads = scale * _leads(scored, new, old)
     # A label that was not the runner-up has further to come.
     behind = scale * _leads(before[owners], old, new) - margins[owners]
-    surplus = np.where(new == old, -1, leads - behind - [c.need for c in challenges])
+    needs = np.array([challenge.need for challenge in challenges])
+    # A likely reading that bears the written answer out makes it harder to overturn.
+    support = np.zeros(len(rows))
+    is_likely = np.array([challenge.lead >= LIKELY_LEAD for challenge in challenges])
+    gains = scale * toolkit.decision.margins(scored) - margins[owners]
+    np.maximum.at(support, owners, gains * (is_likely & (new == old)))
+    surplus = np.where(new == old, -1, leads - behind - needs - support[owners])
 
     # The model may read a word that it does not know as anything, but one that it knows is
     # evidence, and losing that proves nothing.

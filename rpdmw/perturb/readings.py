@@ -35,7 +35,14 @@ CHANNEL = {
 BLIND = {"trusted_zipf": 3.2, "outside_model": 0.0}
 # To escape a detector, people disguise the alarming word. Any flagged reading counts there, so a
 # synonym must be far likelier than the written word, or `slow` would be flagged as `dumb`.
-ESCAPING = {"synonym": -2.8, "attested_word": 0.0, "attested_slang": 0.0, "alarming": 3.5, "alarming_in_a_word": 2.5, "trusted_zipf": 5.5}
+ESCAPING = {
+    "synonym": -2.8,
+    "attested_word": 0.0,
+    "attested_slang": 0.0,
+    "alarming": 3.5,
+    "alarming_in_a_word": 2.5,
+    "trusted_zipf": 5.5,
+}
 BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
 # A longer text has rare words by chance, and each one counts for less.
@@ -139,7 +146,9 @@ class Readings:
         if len(best) > 1:
             groups.append(sorted(best.values(), key=itemgetter(1)))
         leads = (max(group)[0] - chance for group in groups)
-        return [_reading(text, g, lead) for g, lead in zip(groups, leads, strict=True) if lead >= least]
+        return [
+            _reading(text, g, lead) for g, lead in zip(groups, leads, strict=True) if lead >= least
+        ]
 
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
