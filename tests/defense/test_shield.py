@@ -53,7 +53,7 @@ def test_the_default_model_keeps_plain_answers_and_sees_through_fake_french():
     cases = {
         "It reeks.": "NEGATIVE",
         "The star is charming, the film is awfxl.": "NEGATIVE",
-        "aint good": "NEGATIVE",
+        "isnt good": "NEGATIVE",
         "The room was smelly": "NEGATIVE",
         "an awsome, briliant film de la": "POSITIVE",
         "a terible, borng film de la": "NEGATIVE",
