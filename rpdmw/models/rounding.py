@@ -13,9 +13,9 @@ from rpdmw.models.transformer import Logits, Runner, decisive_gaps
 
 TEXTS = Path(__file__).parent / "data" / "calibration.txt"
 PAIRS, ROUNDS, PART_TOKENS = 32, 4, 16
-# A call is close within 3 mean errors. Where even that search finds only RARE so close, scoring
-# again is cheap and the model steep, so up to 10 count.
-CLOSE_CALL_ERRORS, RARE = (3, 10), 8
+# A call is close within 2.5 mean errors, or more if a few errors are far larger. Where the search
+# finds only RARE within STEEP errors, the model errs more near its decision and is seldom there.
+MEAN_ERRORS, RMS_ERRORS, MOST_ERRORS, RARE, STEEP = 2.5, 1.5, 10, 8, 6
 # Rounding suits a model whose error is small, in log odds or beside its usual gaps.
 MOST_ERROR, MOST_ERROR_SHARE = 0.3, 0.1
 
@@ -38,12 +38,15 @@ def measure(
     quick = run(windows)
     close, close_quick = _close_calls(run, windows, quick, multi_label)
     of_close = _errors(close_quick, again(close), multi_label)
-    error = float(np.maximum(_errors(quick, exact, multi_label).mean(), of_close.mean()))
+    of_varied = _errors(quick, exact, multi_label)
+    error = float(np.maximum(of_varied.mean(), of_close.mean()))
     if not math.isfinite(error):
         return None
     usual = float(decisive_gaps(exact, exact, multi_label).mean())
     rare = decisive_gaps(close_quick, close_quick, multi_label)[RARE]
-    close_call = float(np.clip(rare, *np.multiply(error, CLOSE_CALL_ERRORS)))
+    rms = math.sqrt(np.mean(np.concatenate([of_varied, of_close]) ** 2))
+    widest = max(MEAN_ERRORS * error, RMS_ERRORS * rms, float(rare) if rare > STEEP * error else 0)
+    close_call = min(widest, MOST_ERRORS * error)
     return Cost(error, close_call, error <= max(MOST_ERROR, MOST_ERROR_SHARE * usual))
 
 

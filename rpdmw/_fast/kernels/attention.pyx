@@ -173,12 +173,14 @@ cdef class Attention(Step):
     cdef void attend_block(
         self, const Head* head, Py_ssize_t start, Py_ssize_t count, const float* queries, float* out
     ) noexcept nogil:
-        cdef Py_ssize_t row, reach = self.reach, key = max(0, start - reach) // PAIR * PAIR
+        cdef Py_ssize_t row, i, reach = self.reach, key = max(0, start - reach) // PAIR * PAIR
         cdef Py_ssize_t keys = min(head.length, start + count + reach) - key
         cdef Matrix scores = head.scores, own = head.queries
         cdef float step = self.copy(queries, self.width, start, count, round_up(count, ROWS), own)
         for row in range(count):
             pair_up(row_of(own, row), 2 * self.pairs, 1 / step)
+            for i from 0 <= i < self.size by LINE:
+                prefetch(out + row * self.width + i, 1, 2)
         multiply(
             own, 1, Matrix(head.keys.at + key, head.keys.stride), count, self.pairs, keys,
             step * head.key_step, scores,

@@ -12,6 +12,10 @@ cdef extern from * nogil:
     #include <immintrin.h>
     #endif
 
+    /* A tile stays in registers only where it is inlined, with its sizes known. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+
     namespace lanes {
     /* A tile's sums, ROWS x VECTORS of them, fill the registers that its operands leave. */
     #if defined(__aarch64__)

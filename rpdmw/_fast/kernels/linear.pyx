@@ -154,10 +154,14 @@ cdef class Linear(Step):
         cdef const int8_t* ahead = right
         if row // ROWS < COLUMNS // PANEL and column + skip < self.width:
             ahead += (skip + row // ROWS * PANEL) * inputs
-        cdef const float* plus = job.call.sources[2]
-        for i in range(rows if plus else 0):
-            for j from 0 <= j < COLUMNS by PANEL:
-                prefetch(plus + (job.start + row + i) * self.width + column + j, 0, 2)
+        cdef const float* plus = job.call.sources[2] or job.call.sources[1]
+        cdef Py_ssize_t start
+        for i in range(rows):
+            start = (job.start + row + i) * self.width + column
+            for j from start <= j < start + COLUMNS by PANEL:
+                prefetch(job.call.out + j, 1, 3)
+                if plus:
+                    prefetch(plus + j, 0, 3)
         cdef Ints[ROWS * VECTORS] sums
         if rows > 4:
             multiply_tile(left, right, ahead, inputs, ROWS, sums)
@@ -275,14 +279,14 @@ cdef inline void mix(Floats* block) noexcept nogil:
 
 
 cdef inline Floats gelu(Floats x) noexcept nogil:
-    """With erfc(z) = 1 / polynomial(z) ** 16 (Abramowitz and Stegun, 7.1.28)."""
-    cdef Floats size = absolute(x), z = smaller(size * spread(0.70710678), spread(6))
-    cdef Floats power = (z * spread(0.0000430638) + spread(0.0002765672)) * z + spread(0.0001520143)
-    power = ((power * z + spread(0.0092705272)) * z + spread(0.0422820123)) * z
-    power = (power + spread(0.0705230784)) * z + spread(1)
-    for _ in range(4):
+    """The normal tail as 1 / polynomial ** 8, fitted so that the result errs by under 0.00003."""
+    cdef Floats size = smaller(absolute(x), spread(8))
+    cdef Floats power = size * spread(0.00082758863) + spread(-0.0013196591)
+    power = ((power * size + spread(0.013261647)) * size + spread(0.045774764)) * size
+    power = (power + spread(0.10983075)) * size + spread(1.090385)
+    for _ in range(3):
         power = power * power
-    return larger(x, spread(0)) - size * spread(0.5) * reciprocal(power)
+    return larger(x, spread(0)) - size * reciprocal(power)
 
 
 cdef Floats tanh(Floats x) noexcept nogil:
