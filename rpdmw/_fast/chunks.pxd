@@ -6,6 +6,9 @@ from libcpp.vector cimport vector
 from rpdmw._fast.knowledge cimport Knowledge
 from rpdmw._fast.text cimport Span, View
 
+cdef enum:
+    LONGEST_WORD = 60
+
 
 cdef enum Verdict:
     CLEAN
@@ -21,17 +24,11 @@ cdef struct Chunk:
     uint32_t traits
 
 
-cdef struct Evidence:
-    float foreign
-    float jargon
-
-
 @cython.final
 cdef class Chunks:
     cdef Knowledge knows
     cdef View text
     cdef vector[Chunk] chunks
-    cdef vector[Evidence] weighed
     cdef string key
 
     cdef int scan(self, View text) except -1 nogil
@@ -40,7 +37,6 @@ cdef class Chunks:
     cdef int judge_word(self, View word) except -1 nogil
     cdef int spell(self, View word) except -1 nogil
     cdef bint joins(self, size_t first, size_t last) except -1 nogil
+    cdef Py_ssize_t letters_in(self, size_t at) noexcept nogil
     cdef bint is_worth_reading(self, size_t at) except -1 nogil
     cdef bint ends_sentence(self, size_t at) noexcept nogil
-    cdef Evidence* weigh(self, size_t at) except NULL nogil
-    cdef int around(self, size_t first, size_t last, Evidence* total) except -1 nogil

@@ -1,41 +1,26 @@
-"""Sorts the chunks of a text into clean and suspect, and weighs what surrounds a suspect.
-
-Nearly every chunk is a known word, and costs one look-up.
-"""
+"""Sorts the chunks of a text into clean and suspect. A known word costs one look-up."""
 
 cimport cython
 from libc.stdint cimport uint8_t
 
 from rpdmw._fast.glyphs cimport (
-    ACCENTED, ALIEN, DIGIT, DOTTED, HANDLE, HASHTAG, LETTER, SETTLED, UPPER, Character,
+    ALIEN, DIGIT, DOTTED, HANDLE, HASHTAG, LETTER, SETTLED, UPPER, Character,
 )
 from rpdmw._fast.knowledge cimport may_be_piece
 from rpdmw._fast.text cimport (
     append_char, byte_at, char_at, count_chars, is_ascii_digit, is_ascii_letter, part, previous,
     view_of, width,
 )
-from rpdmw._fast.usage cimport GIVEN, MISSPELT, NAME, STANDARD, Use
+from rpdmw._fast.usage cimport MISSPELT, Use
 from rpdmw._fast.wordmap cimport WordMap
 from rpdmw._fast.words cimport next_chunk
 
-cdef enum:
-    REACH = 6  # chunks on each side that tell of a suspect's language
-    LONGEST_WORD = 60
-    UNWEIGHED = -1
-
-# The odds against a change of language between two words, and between two sentences.
-cdef float SWITCH = 4, SWITCH_AT_STOP = 2
-cdef float FADING = 0.85  # what is left of a word's evidence one word further on
 # Beside these, any two letters end a domain.
 cdef WordMap ENDINGS = WordMap(
     "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
     " link click tech cloud bank support email page icu vip win mobi example test invalid".split(),
     True,
 )
-
-
-cdef inline float clip(float value, float limit) noexcept nogil:
-    return max(-limit, min(limit, value))
 
 
 cdef int address_kind(View core, bint bold) noexcept nogil:
@@ -70,26 +55,29 @@ cdef class Chunks:
         self.knows = knows
 
     cdef int scan(self, View text) except -1 nogil:
-        cdef Span span = Span(0, 0)
-        cdef Py_ssize_t at, start
+        cdef Span word, span = Span(0, 0)
+        cdef Py_ssize_t at
         cdef Chunk chunk
         cdef Use use
         self.text = text
         self.chunks.clear()
-        self.weighed.clear()
         while True:
-            start = span.end + (byte_at(text, span.end) == b" ")
-            at = start + is_ascii_letter(byte_at(text, start))
-            while start < at < text.size and <uint8_t>(text.data[at] - 97) < 26:
+            word.start = span.end + (byte_at(text, span.end) == b" ")
+            at = word.start + is_ascii_letter(byte_at(text, word.start))
+            while word.start < at < text.size and (
+                <uint8_t>(text.data[at] - 97) < 26 or text.data[at] == b"'"
+            ):
                 at += 1
-            if at > start and byte_at(text, at) == b" ":
-                span = Span(start, at)
-                use = self.knows.usage.use_of(part(text, start, at))
+            word.end = at
+            at += byte_at(text, at) in b",."
+            if word.end > word.start and (at >= text.size or text.data[at] == b" "):
+                span = Span(word.start, at)
+                use = self.knows.usage.use_of(part(text, word.start, word.end))
                 if self.knows.trusts(use):
-                    self.chunks.push_back(
-                        Chunk(span, span, PIECE if may_be_piece(use, at - start) else CLEAN,
-                        SETTLED)
-                    )
+                    chunk = Chunk(span, word, CLEAN, SETTLED)
+                    if may_be_piece(use, word.end - word.start):
+                        chunk.verdict = PIECE
+                    self.chunks.push_back(chunk)
                     continue
             elif not next_chunk(text, &span, not self.knows.bold):
                 return 0
@@ -118,10 +106,8 @@ cdef class Chunks:
             core.end = last
         chunk.verdict = <Verdict>self.judge_parts(chunk)
         if chunk.verdict != SUSPECT:
-            # A word may be masked to its end.
-            if self.knows.bold and byte_at(text, core.end) == b"*" \
-                    and core.start == chunk.whole.start:
-                chunk.verdict = SUSPECT
+            if self.knows.bold and byte_at(text, core.end) == b"*":  # masked to its end
+                chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
         kind = address_kind(part(text, core.start, core.end), self.knows.bold)
         if kind == 2:
@@ -212,22 +198,28 @@ cdef class Chunks:
             return False
         self.key.clear()
         for at in range(first, last + 1):
+            if at > first and self.chunks[at - 1].core.end < self.chunks[at - 1].whole.end:
+                return False
             self.spell(part(self.text, self.chunks[at].core.start, self.chunks[at].core.end))
-        return self.knows.usage.use_of(view_of(self.key)).roles or (
-            self.knows.added.use_of(view_of(self.key)).roles
+        return (
+            self.knows.trie.speller.lexicon.words.find(view_of(self.key)) >= 0
+            or self.knows.added_trie.speller.lexicon.words.find(view_of(self.key)) >= 0
         )
 
+    cdef Py_ssize_t letters_in(self, size_t at) noexcept nogil:
+        cdef Span core = self.chunks[at].core
+        return count_chars(part(self.text, core.start, min(core.end, core.start + 16)))
+
     cdef bint is_worth_reading(self, size_t at) except -1 nogil:
-        cdef Span core
+        cdef Py_ssize_t size
         cdef size_t other
         if self.chunks[at].verdict != PIECE:
             return self.chunks[at].verdict == SUSPECT
         for other in range(at - (at > 0), min(at + 2, self.chunks.size())):
-            core = self.chunks[other].core
-            if other != at and core.end - core.start < 5 and (
-                self.chunks[other].verdict == PIECE
-                or count_chars(part(self.text, core.start, core.end)) == 1
-                and self.chunks[at].core.end - self.chunks[at].core.start < 3
+            size = self.letters_in(other)
+            if other != at and self.letters_in(at) < 4 and (
+                size < 4 and self.chunks[other].verdict == PIECE
+                or size == self.letters_in(at) == 1
             ):
                 return True
         return self.joins(at - 1, at) or self.joins(at, at + 1) or self.joins(at - 1, at + 1)
@@ -241,75 +233,3 @@ cdef class Chunks:
             if byte_at(self.text, after) in b'.!?:"\n\r<':
                 return True
         return False
-
-    cdef Evidence* weigh(self, size_t at) except NULL nogil:
-        """How far one chunk points to another language, and to code or slang."""
-        cdef Span core = self.chunks[at].core
-        cdef View word = part(self.text, core.start, min(core.end, core.start + LONGEST_WORD))
-        cdef Py_ssize_t byte = 0, start = 0
-        cdef uint32_t traits, some = 0, every = LETTER | ALIEN
-        cdef bint code = False
-        cdef float elsewhere, foreign = 0
-        cdef Use use
-        self.weighed.resize(self.chunks.size(), Evidence(0, UNWEIGHED))
-        if self.weighed[at].jargon != UNWEIGHED:
-            return &self.weighed[at]
-        while byte < word.size:
-            traits = self.knows.glyphs.of(char_at(word, byte)).traits
-            code = code or word.data[byte] in b"_=(){}[]<>\\" or (
-                traits & UPPER and b"a" <= byte_at(word, byte - 1) <= b"z"
-                and b"a" <= byte_at(word, byte + 1) <= b"z" and b"a" <= byte_at(word, byte + 2)
-            )
-            if byte <= 2 and char_at(word, byte) in "'’" and word.size > byte + 4:  # l'homme
-                start = byte + width(word.data[byte])
-            else:
-                some, every = some | traits, every & traits
-            byte += width(word.data[byte])
-        self.key.clear()
-        self.spell(part(word, start, word.size))
-        use, elsewhere = self.knows.use_of(view_of(self.key)), 0
-        if use.roles & GIVEN:
-            foreign = -2
-        elif some & LETTER:
-            elsewhere = self.knows.common.use_of(view_of(self.key)).zipf
-            if elsewhere:
-                foreign = clip(elsewhere - max(use.zipf, 1)
-                        - (1.2 if use.roles & (STANDARD | NAME) == STANDARD else 0.7), 3)
-            elif every & ALIEN:
-                foreign = 3 if self.chunks[at].verdict == CLEAN else 1.5
-            elif use.roles & MISSPELT:
-                foreign = -1.5
-            elif use.zipf > 3:
-                foreign = max(-2.5, 2.3 - use.zipf)
-            elif use.roles & STANDARD:
-                foreign = -0.3
-            elif every & LETTER and not some & ALIEN:
-                foreign = 1.5 if some & ACCENTED else 0.3 if some & UPPER else 0.7
-        code = code or byte_at(self.text, self.chunks[at].whole.start) in b"={}#@" or (
-            use.roles & (STANDARD | NAME | MISSPELT) != STANDARD and use.zipf >= 1.8
-            and not use.roles & MISSPELT and not some & UPPER and some & LETTER
-            or word.size == 1 and word.data[0] in b"inru"
-        )
-        self.weighed[at] = Evidence(foreign, code != 0)
-        return &self.weighed[at]
-
-    cdef int around(self, size_t first, size_t last, Evidence* total) except -1 nogil:
-        """What the chunks on each side tell. Far ones count for little across a change of
-        language, so that foreign filler does not hide the words beside it."""
-        cdef float left = 0, right = 0
-        cdef size_t at
-        total[0] = Evidence(0, 0)
-        for at in range(first - min(first, <size_t>REACH), first):
-            left = clip(
-                FADING * left + self.weigh(at).foreign,
-                SWITCH_AT_STOP if self.ends_sentence(at) else SWITCH
-            )
-            total.jargon += self.weigh(at).jargon
-        for at in range(min(last + REACH, self.chunks.size() - 1), last, -1):
-            right = clip(
-                FADING * right + self.weigh(at).foreign,
-                SWITCH_AT_STOP if self.ends_sentence(at - 1) else SWITCH,
-            )
-            total.jargon += self.weigh(at).jargon
-        total.foreign = left + right
-        return 0

@@ -13,13 +13,15 @@ from libc.stdint cimport int32_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from rpdmw._fast.chunks cimport ADDRESS, Chunks, Evidence
-from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SLIP, SPLIT, UPPER, VOWELS
+from rpdmw._fast.chunks cimport ADDRESS, Chunks
+from rpdmw._fast.edges cimport Edge, Edges
+from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SETTLED, SLIP, SPLIT, UPPER, VOWELS
 from rpdmw._fast.knowledge cimport Knowledge
+from rpdmw._fast.surroundings cimport Evidence, Surroundings
 from rpdmw._fast.text cimport (
-    Span, Texts, View, append, as_texts, char_at, count_chars, part, to_str, view_of,
+    Span, Texts, View, append, as_texts, count_chars, part, to_str, view_of,
 )
-from rpdmw._fast.walk cimport Edge, Walk
+from rpdmw._fast.walk cimport Walk
 from rpdmw._fast.window cimport MIXED_CASE, MOST_GLYPHS, TRUSTED, WORD, Glyph, Unit, Window
 
 cdef enum:
@@ -36,8 +38,8 @@ cdef struct Path:
     int32_t paired  # its last word
     uint32_t tricks
     int soft  # how many of its words could be honest in another language
+    int splits
     bint at_word  # its last step was a word
-    bint parted_before
     bint parted  # a space goes before that word
 
 
@@ -61,8 +63,10 @@ cdef class Lattice:
 
     cdef Knowledge knows
     cdef Chunks chunks
+    cdef Surroundings surroundings
     cdef Window window
     cdef Walk walk
+    cdef Edges edges
     cdef vector[Beam] beams
     cdef vector[char] reached
     cdef vector[Path] trail
@@ -77,12 +81,14 @@ cdef class Lattice:
     def __cinit__(self, Knowledge knows not None, int most):
         self.knows, self.chunks, self.window = knows, Chunks(knows), Window(knows)
         self.walk, self.most = Walk(self.window), most
+        self.edges, self.surroundings = self.walk.edges, Surroundings(self.chunks)
 
     cdef int read(self, View text, size_t row) except -1 nogil:
         """Read each run of suspect chunks, with a neighbour on each side."""
         cdef size_t first, count, at = 0, last = 0
         self.text, self.row, self.done, self.done_characters = text, row, 0, 0
         self.chunks.scan(text)
+        self.surroundings.weighed.clear()
         count = self.chunks.chunks.size()
         while at < count:
             if not self.chunks.is_worth_reading(at):
@@ -104,7 +110,7 @@ cdef class Lattice:
         return 0
 
     cdef inline bint is_short(self, size_t at) noexcept nogil:
-        return self.chunks.chunks[at].core.end - self.chunks.chunks[at].core.start <= 2
+        return self.chunks.letters_in(at) <= 2
 
     cdef int read_chunks(self, size_t first, size_t last) except -1 nogil:
         cdef size_t number
@@ -130,41 +136,46 @@ cdef class Lattice:
         cdef Unit* unit
         self.window.close(last_byte)
         self.reached.assign(self.window.glyphs.size(), False)
-        self.walk.heat, self.end = 0, -1
+        self.edges.heat, self.end = 0, -1
         while at < self.window.size:
             self.start, self.last_word = at, self.last_word if at == self.end + 1 else -2
             self.end = at + 1
-            self.walk.edges.clear()
-            self.walk.texts.clear()
+            self.edges.edges.clear()
+            self.edges.texts.clear()
             while at < self.end or not self.window.glyphs[at].traits & GAP:
-                unit = &self.window.units[self.window.glyphs[at].unit]
+                unit = self.window.unit_at(at)
                 self.end = max(self.end, unit.end, unit.run_end)
-                if (at == unit.start or self.reached[at]) \
-                        and not self.window.glyphs[at].traits & GAP:
-                    known = self.walk.edges.size()
+                if (at == unit.start or self.reached[at]) and self.may_start(at):
+                    known = self.edges.edges.size()
                     self.walk.find(at)
-                    for known in range(known, self.walk.edges.size()):
-                        self.end = max(self.end, self.walk.edges[known].end)
-                        self.reached[self.walk.edges[known].end] = True
+                    for known in range(known, self.edges.edges.size()):
+                        self.end = max(self.end, self.edges.edges[known].end)
+                        self.reached[self.edges.edges[known].end] = True
                 at += 1
             self.end = at
-            if self.walk.edges.size():
+            if self.edges.edges.size():
                 self.search()
                 self.choose()
             else:
-                self.last_word, self.walk.heat = -2, self.walk.heat / 2
+                self.last_word, self.edges.heat = -2, self.edges.heat / 2
             at += 1
         self.window.glyphs.clear()
         return 0
 
-    cdef int32_t word_at(self, int at) except -3 nogil:
+    cdef inline bint may_start(self, int at) noexcept nogil:
+        """A word that starts in a clean chunk must reach out of it."""
+        cdef Glyph* glyph = &self.window.glyphs[at]
+        if glyph.traits & SETTLED:
+            return glyph.chunk != self.window.glyphs[self.window.size - 1].chunk
+        return not glyph.traits & GAP
+
+    cdef int32_t word_at(self, int at) noexcept nogil:
         """The number among the pairs of the word that is written at a glyph, or -1."""
         cdef Unit* unit
         if not 0 <= at < self.window.size:
             return -1
-        unit = &self.window.units[self.window.glyphs[at].unit]
-        if not unit.shape & TRUSTED and self.start > at or at >= self.end \
-                and not unit.shape & TRUSTED:
+        unit = self.window.unit_at(at)
+        if not (unit.shape & TRUSTED or self.start <= at < self.end):
             return -1
         return self.knows.paired(self.window.spell(unit.start, unit.end))
 
@@ -187,11 +198,9 @@ cdef class Lattice:
             self.last_word = self.word_at(self.start - 2)
         if self.start and self.window.glyphs[self.start - 1].traits & BARRIER:
             self.last_word = -1
-        self.beams[0].paths[0] = Path(0, -1, 0, AS_WRITTEN, self.last_word, 0, 0, False, False,
-                False)
+        self.beams[0].paths[0] = Path(0, -1, 0, AS_WRITTEN, self.last_word, 0, 0, 0, False, False)
         for at in range(self.start, self.end):
-            beam, unit = &self.beams[at - self.start], \
-                    &self.window.units[self.window.glyphs[at].unit]
+            beam, unit = &self.beams[at - self.start], self.window.unit_at(at)
             if at == unit.start:
                 word = self.word_at(at) if unit.shape & WORD else -1
                 for slot in range(beam.count + 1):
@@ -203,8 +212,8 @@ cdef class Lattice:
                     elif not unit.run_end:
                         path.odds += self.fit(path.paired, word)
                     self.extend(path, at, slot, unit.end, word, unit.shape & WORD)
-            while edge < self.walk.edges.size() and self.walk.edges[edge].start == at:
-                reading = &self.walk.edges[edge]
+            while edge < self.edges.edges.size() and self.edges.edges[edge].start == at:
+                reading = &self.edges.edges[edge]
                 for slot in range(at != unit.start, beam.count + 1):
                     path = beam.paths[slot]
                     path.odds += reading.odds + self.fit(path.paired, reading.paired)
@@ -216,7 +225,7 @@ cdef class Lattice:
                     path.edge, path.tricks = edge, path.tricks | reading.tricks
                     self.extend(
                         path, at, slot, reading.end, reading.paired,
-                        self.walk.texts[reading.text.start] != 32,
+                        self.edges.texts[reading.text.start] != 32,
                     )
                 edge += 1
         return 0
@@ -230,9 +239,9 @@ cdef class Lattice:
         if path.parted:
             if not self.knows.tricks & SPLIT:
                 return
-            path.odds -= self.knows.costs.split * (0.4 if path.parted_before else 1)
-            path.tricks, path.soft, path.parted_before = path.tricks | SPLIT, max(path.soft, 1), \
-                    True
+            path.odds -= self.knows.costs.split * (self.knows.costs.again if path.splits else 1)
+            path.tricks, path.splits = path.tricks | SPLIT, path.splits + 1
+            path.soft = max(path.soft, 1)
         path.start, path.slot, path.paired, path.at_word = start, slot, word, is_word
         if slot == 0 and path.edge == AS_WRITTEN:
             beam.paths[0] = path
@@ -264,18 +273,18 @@ cdef class Lattice:
         for slot in range(1, beam.count + 1):
             if beam.paths[slot].odds > beam.paths[best].odds:
                 best = slot
-        self.last_word, self.walk.heat = beam.paths[best].paired, self.walk.heat * 0.6
+        self.last_word, self.edges.heat = beam.paths[best].paired, self.edges.heat * 0.6
         lead = beam.paths[best].odds
         if best and beam.paths[best].soft:  # it turned out to be in the language
-            self.chunks.weigh(self.window.glyphs[self.end - 1].chunk)[0] = Evidence(-1.5, 0)
+            self.surroundings.weigh(self.window.glyphs[self.end - 1].chunk)[0] = Evidence(-1.5, 0)
         for slot in range(1, beam.count + 1):
             if slot == best or lead - beam.paths[slot].odds < margin:
                 self.trace(slot)
                 for path in self.trail:
                     if path.edge != AS_WRITTEN:
                         stretch.start = min(stretch.start, path.start)
-                        stretch.end = max(stretch.end, self.walk.edges[path.edge].end)
-                        self.walk.heat += self.walk.edges[path.edge].stand_ins * (slot == best)
+                        stretch.end = max(stretch.end, self.edges.edges[path.edge].end)
+                        self.edges.heat += self.edges.edges[path.edge].heat * (slot == best)
         if stretch.end <= stretch.start:
             return 0
         self.done_characters += count_chars(
@@ -296,7 +305,7 @@ cdef class Lattice:
         """Charge the readings for what says that the text is foreign, or jargon, or casual."""
         cdef size_t first = self.window.glyphs[self.start].chunk
         cdef size_t last = self.window.glyphs[self.end - 1].chunk
-        cdef Unit* unit = &self.window.units[self.window.glyphs[self.start].unit]
+        cdef Unit* unit = self.window.unit_at(self.start)
         cdef Evidence around = Evidence(0, -1)
         cdef Path* path
         cdef int slot
@@ -305,20 +314,15 @@ cdef class Lattice:
             if not path.soft or path.odds < beam.paths[0].odds - self.knows.costs.slack:
                 continue
             if around.jargon < 0:
-                self.chunks.around(first, last, &around)
+                self.surroundings.around(first, last, &around)
                 if unit.shape & MIXED_CASE and self.window.glyphs[unit.start].traits & UPPER:
-                    around.jargon += 2 * self.chunks.weigh(first).jargon
+                    around.jargon += 2 * self.surroundings.weigh(first).jargon
             path.odds -= self.knows.costs.foreign * max(0, around.foreign) * path.soft
             if around.foreign > 3:  # then how odd its letters look says nothing
                 path.odds -= min(4, max(0, -9 - unit.odds))
             if path.tricks & (SLIP | VOWELS | SPLIT):
                 path.odds -= self.knows.costs.jargon * min(around.jargon, 3)
-            # Who writes without capitals leaves out apostrophes on purpose.
-            if path.tricks & APOSTROPHE and (around.jargon or self.chunks.chunks.size() > 4
-                    and not (
-                self.knows.glyphs.of(char_at(self.text, self.chunks.chunks[0].core.start)).traits
-                & UPPER
-            )):
+            if path.tricks & APOSTROPHE and not self.surroundings.is_careful(first):
                 beam.count = 0
                 break
         return 0
@@ -347,8 +351,8 @@ cdef class Lattice:
             if path.parted:
                 self.texts.push_back(32)
             if path.edge != AS_WRITTEN:
-                edge = &self.walk.edges[path.edge]
-                append(self.texts, part(view_of(self.walk.texts), edge.text.start, edge.text.end))
+                edge = &self.edges.edges[path.edge]
+                append(self.texts, part(view_of(self.edges.texts), edge.text.start, edge.text.end))
                 done, found.tricks = glyphs[edge.end].start, path.tricks
         append(self.texts, part(self.text, done, end))
         found.text.end, found.stretch.start = self.texts.size(), self.done_characters
@@ -380,27 +384,3 @@ def decode(Knowledge knows not None, texts, bint runners_up=False):
     """
     shards = map_shards(partial(_read_shard, knows, 1 + runners_up), as_texts(texts))
     return [found for shard in shards for found in shard]
-
-
-def foreign(Knowledge knows not None, texts):
-    """For each text, the spans that seem to be in another language."""
-    cdef Texts batch = as_texts(texts)
-    cdef Chunks chunks = Chunks(knows)
-    cdef Evidence around
-    cdef Py_ssize_t start, end, done
-    cdef size_t at, last
-    cdef Span whole
-    result = []
-    for text in batch.views:
-        chunks.scan(text)
-        spans, end, done, last = [], 0, 0, 0
-        for at in range(chunks.chunks.size()):
-            chunks.around(at, at, &around)
-            if around.foreign + chunks.weigh(at).foreign > 2:
-                whole = chunks.chunks[at].whole
-                start = end + count_chars(part(text, done, whole.start))
-                end, done = start + count_chars(part(text, whole.start, whole.end)), whole.end
-                spans.append((spans.pop()[0] if spans and last + 1 == at else start, end))
-                last = at
-        result.append(spans)
-    return result

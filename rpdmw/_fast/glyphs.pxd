@@ -32,10 +32,16 @@ cpdef enum Trait:
     MARKUP = 64
     MASKING = 128
     BARRIER = 256  # no word reaches across it
-    ODD = 512  # invisible, styled or turned
+    # These tell which layers may lie over a text.
+    INVISIBLE = 512
     EMOJI = 1024
     GARBLED = 2048  # may start mojibake
     ESCAPE = 4096
+    STYLED = 1 << 17
+    MARK = 1 << 18
+    REGIONAL = 1 << 19
+    TURNED = 1 << 20
+    RARE = 1 << 21
     # The rest tell of the chunk that a character stands in.
     SETTLED = 8192  # it is made of known words
     DOTTED = 16384  # it is a domain or a dotted name

@@ -22,13 +22,14 @@ cdef struct Costs:
     float doubled
     float stretch
     float shortened
-    float slip
     float second_slip
     float vowel
     float reversed
     float name
     float unlisted
     float rough
+    float doubtful
+    float informal
     float attested
     float rare
     float rude

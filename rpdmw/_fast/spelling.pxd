@@ -29,5 +29,7 @@ cdef class Speller:
     cdef Index indexes[2]
 
     cdef int prepare(self, int edits) except -1
-    cdef int32_t search(self, View word, int edits, vector[Candidate]* every) except -2 nogil
+    cdef int32_t search(
+        self, View word, int edits, vector[Candidate]* every, float least=*
+    ) except -2 nogil
     cdef int32_t correction(self, View word) except -2 nogil

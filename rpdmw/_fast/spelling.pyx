@@ -143,9 +143,11 @@ cdef class Speller:
         index.starts.swap(built.starts)
         return 0
 
-    cdef int32_t search(self, View word, int edits, vector[Candidate]* every) except -2 nogil:
+    cdef int32_t search(
+        self, View word, int edits, vector[Candidate]* every, float least=-500
+    ) except -2 nogil:
         """List all words within `edits` in `every`. Without it, return the likeliest word that
-        takes all `edits`, or -1."""
+        takes all `edits`, or -1. It may skip those whose frequency less cost is under `least`."""
         cdef Index* index = &self.indexes[edits - 1]
         cdef uint32_t starts[MOST_KEYS]
         cdef uint32_t ends[MOST_KEYS]
@@ -156,7 +158,7 @@ cdef class Speller:
         cdef uint32_t outline, at, number
         cdef int i, count
         cdef int32_t best = -1
-        cdef float zipf, cost, best_score = -IMPOSSIBLE / 2
+        cdef float zipf, cost, best_score = least
         if not read_letters(word, &typed) or index.entries.empty():
             return -1
         outline = outline_of(&typed)

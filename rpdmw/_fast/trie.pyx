@@ -4,6 +4,7 @@ cimport cython
 from libcpp.algorithm cimport stable_sort
 
 from rpdmw._fast.glyphs cimport LETTER, Character
+from rpdmw._fast.lexicon cimport Lexicon
 from rpdmw._fast.text cimport View, char_at, width
 from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
 
@@ -18,8 +19,9 @@ cdef inline bint is_offered(Use use) noexcept nogil:
 
 cdef bint is_spelt(View word, Glyphs glyphs) except -1 nogil:
     cdef Py_ssize_t at = 0, count = 0
-    while at < word.size and (word.data[at] == b"'" or glyphs.of(char_at(word,
-            at)).traits & LETTER):
+    while at < word.size and (
+        word.data[at] == b"'" or glyphs.of(char_at(word, at)).traits & LETTER
+    ):
         at, count = at + width(word.data[at]), count + 1
     return at >= word.size and count < LONGEST_WORD
 
@@ -40,8 +42,22 @@ cdef class Trie:
                     if without is None or not is_offered(without.use_of(word)):
                         words.push_back(number)
             self.nodes.reserve(3 * words.size() + 1)
-            self.nodes.push_back(Node(0, 0, 0, 0, -1, 0, 0, 0))
+            self.nodes.push_back(Node(0, 0, 0, 0, -1, 0, 0, 0, 0))
             self.grow(0, words.data(), words.size(), 0)
+        self.speller = self.speller_of(words, 1.7, 1)
+        self.far_speller = self.speller_of(words, 3.0 if without is None else 9, 2)
+
+    cdef Speller speller_of(self, vector[int32_t]& words, float least_zipf, int slips):
+        cdef Lexicon lexicon = Lexicon("", 1)
+        cdef Speller speller = Speller(lexicon)
+        cdef int32_t number
+        cdef Use use
+        for number in words:
+            use = self.usage.uses[number]
+            if use.zipf >= least_zipf + 0.5 * (not use.roles):
+                lexicon.add(self.usage.words.word(number), use.zipf)
+        speller.prepare(slips)
+        return speller
 
     cdef int grow(
         self, size_t parent, const int32_t* words, size_t count, Py_ssize_t depth
@@ -49,7 +65,7 @@ cdef class Trie:
         """Hang the sorted `words`, which share their first `depth` bytes, under `parent`."""
         cdef size_t i, child, start = 0, first = self.nodes.size()
         cdef const Character* character
-        cdef uint32_t letter
+        cdef uint32_t letter, seen
         cdef Node node = self.nodes[parent]
         if count and self.usage.words.word(words[0]).size == depth:
             node.word, start = words[0], 1
@@ -59,10 +75,10 @@ cdef class Trie:
             if i == start or letter != self.nodes.back().letter:
                 character = self.glyphs.of(letter)
                 self.nodes.push_back(
-                    Node(letter, character.readings[0].base, 0, 0, -1, 0, 0, character.sound)
+                    Node(letter, character.readings[0].base, 0, 0, -1, 0, 0, 0, character.sound)
                 )
             self.nodes[self.nodes.size() - 1].first += 1  # counts its words, until it is grown
-        node.first, node.count = first, min(self.nodes.size() - first, <size_t>0xFFFF)
+        node.first, node.count = first, min(self.nodes.size() - first, <size_t>255)
         for child in range(first, first + node.count):
             i, letter = self.nodes[child].first, self.usage.words.word(words[start]).data[depth]
             self.grow(child, words + start, i, depth + width(letter))
@@ -73,5 +89,10 @@ cdef class Trie:
             stable_sort(
                 self.nodes.begin() + first, self.nodes.begin() + first + node.count, commoner
             )
+        seen = 0
+        for i in range(node.count):
+            child = first + node.count - 1 - i
+            letter = 1u << self.nodes[child].base % 32
+            self.nodes[child].has_twin, seen = seen & letter != 0, seen | letter
         self.nodes[parent] = node
         return 0

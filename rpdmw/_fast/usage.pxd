@@ -30,12 +30,14 @@ cdef inline Use merged(Use listed, Use added) noexcept nogil:
 
 @cython.final
 cdef class Usage:
-    cdef WordMap words
+    cdef WordMap words, commonest  # the second is small enough to stay in the processor's cache
     cdef vector[Use] uses
     cdef vector[int32_t] alphabetical
 
     cdef int put_in_order(self) except -1
 
     cdef inline Use use_of(self, View word) noexcept nogil:
-        cdef int32_t number = self.words.find(word)
+        cdef int32_t number = self.commonest.find(word)
+        if number < 0 and self.words.count() > self.commonest.count():
+            number = self.words.find(word)
         return self.uses[number] if number >= 0 else Use(0, 0)

@@ -7,6 +7,9 @@ from libcpp.algorithm cimport sort
 
 from rpdmw._fast.text cimport Texts, byte_at, cut, part, read_number
 
+cdef enum:
+    COMMONEST = 16000
+
 
 cdef struct Ranked:
     uint64_t head
@@ -30,7 +33,7 @@ cdef class Usage:
         cdef View line, rest = source.views[0]
         cdef Use use = Use(0, 0)
         cdef size_t number
-        self.words = WordMap((), True)
+        self.words, self.commonest = WordMap((), True), WordMap((), True)
         self.words.reserve(lines.count("\n"))
         with nogil:
             while rest.size:
@@ -43,6 +46,8 @@ cdef class Usage:
                     number = self.words.add(line)
                     if number == self.uses.size():
                         self.uses.push_back(use)
+                        if number < COMMONEST:
+                            self.commonest.add(line)
                     self.uses[number].zipf = max(self.uses[number].zipf, use.zipf)
                     self.uses[number].roles |= use.roles
 

@@ -43,6 +43,7 @@ cdef struct Unit:
     float stray_odds  # beside letters that were joined
     float rest_odds  # of it and what is tied to it, up to `rest_end`
     int rest_end
+    bint is_plain  # it is only letters of the language
     int run_end  # of the single letters that it is one of
 
 
@@ -62,3 +63,6 @@ cdef class Window:
     cdef int weigh_word(self, Unit* unit) except -1 nogil
     cdef float weigh_code(self, int start, int end) except 100 nogil
     cdef void find_runs(self) noexcept nogil
+
+    cdef inline Unit* unit_at(self, int glyph) noexcept nogil:
+        return &self.units[self.glyphs[glyph].unit]

@@ -21,6 +21,7 @@ cdef enum:
     LONGEST_RUN = 4  # more of one character tell no more
     LONGEST_WORD = 48
 
+cdef float QUOTED = 2.5  # how much rarer a foreign word is here than at home
 cdef float MISSPELT_ZIPF = -3, EDGE_MARK = 0.7, SAME_MARK = 0.3
 # A letter in a list such as "w a s d", the next of the alphabet, and one left over from a word.
 cdef float LISTED_LETTER = -1.6, NEXT_LETTER = -0.3, STRAY_LETTER = -7
@@ -100,7 +101,7 @@ cdef class Window:
         self.units.clear()
         while at < self.size:
             glyph = &self.glyphs[at]
-            unit = Unit(at, at + 1, 0, 0, 0, 0, 0, 0)
+            unit = Unit(at, at + 1, 0, 0, 0, 0, 0, False, 0)
             if glyph.traits & (LETTER | DIGIT):
                 unit.end = self.word_end(at)
                 self.weigh_word(&unit)
@@ -137,8 +138,8 @@ cdef class Window:
         if self.glyphs[end].kind.sound == b"'":
             while self.glyphs[further].traits & LETTER:
                 further += 1
-            if further > end + 1 and self.knows.trusts(self.knows.use_of(self.spell(start, further))):
-                return further
+            if self.knows.trusts(self.knows.use_of(self.spell(start, further))):
+                return further if further > end + 1 else end
         return end
 
     cdef View spell(self, int start, int end) noexcept nogil:
@@ -174,6 +175,7 @@ cdef class Window:
             return 0
         unit.shape = WORD | LISTED * (use.zipf > 0) | WRONG * (use.roles & MISSPELT != 0)
         unit.shape |= MIXED_SCRIPT * ((some ^ every) & ALIEN != 0)
+        unit.is_plain = not some & (ALIEN | DIGIT)
         if capitals:
             unit.shape |= CAPITALS if capitals == letters > 1 else (
                 TITLE if capitals == 1 and self.glyphs[unit.start].traits & UPPER else MIXED_CASE
@@ -206,7 +208,7 @@ cdef class Window:
             if use.zipf > 0 and not stretched:
                 zipf = max(zipf, use.zipf + self.knows.costs.attested)
             if not some & SETTLED and self.knows.common.use_of(word).zipf:
-                zipf = max(zipf, self.knows.common.use_of(word).zipf - 2.5)
+                zipf = max(zipf, self.knows.common.use_of(word).zipf - QUOTED)
         unit.odds = zipf - 9
         return 0
 
@@ -219,29 +221,33 @@ cdef class Window:
         while cut < end and self.glyphs[cut].traits & DIGIT == first:
             cut += 1
         for at in range(cut, end):
-            if self.glyphs[at].traits & DIGIT == first:  # T3a is likelier than t3a
-                if end - start == 4 and at == start + 3 and self.glyphs[cut].code == 49:  # l10n
-                    return 2
-                return zipf + 2 * (self.glyphs[cut - 1].traits & UPPER != 0 and end - start <= 3)
+            if self.glyphs[at].traits & DIGIT != first:
+                continue
+            if end - start == 4 and at == start + 3 and self.glyphs[cut].code == ord("1"):
+                return 2  # l10n
+            return zipf + 2 * (end - start <= 3 and self.glyphs[cut - 1].traits & UPPER != 0)  # T3a
         if first and end - cut <= 2:
             return max(zipf, 4.5 - 0.5 * (cut - start))
         use = self.knows.use_of(self.spell(cut, end) if first else self.spell(start, cut))
         if first:
-            return max(zipf, 1 if cut - start == 2 else -9, use.zipf + 0.7 + number_odds(cut - start))
-        return max(zipf, use.zipf + (2.2 if self.glyphs[cut].code == 53 else 1.0) + number_odds(end - cut))
+            zipf = max(zipf, 1) if cut - start == 2 else zipf  # 49ers
+            return max(zipf, use.zipf + 0.7 + number_odds(cut - start))
+        use.zipf += 2.2 if self.glyphs[cut].code == ord("5") else 1  # top5 is no plural
+        return max(zipf, use.zipf + number_odds(end - cut))
 
     cdef void find_runs(self) noexcept nogil:
         """Weigh three or more single letters, each a mark or a gap apart, as a list."""
         cdef int i, last, first = 0, count = self.units.size()
         cdef Unit* unit
+        cdef Glyph* separator
         while first < count:
-            last = first
+            last, separator = first, &self.glyphs[self.units[first].end]
             while (
                 last + 2 < count
                 and self.units[last].shape & self.units[last + 2].shape & WORD
                 and self.units[last + 2].end - self.units[last].start == 3
                 and not self.glyphs[self.units[last].end].traits & BARRIER
-                and self.glyphs[self.units[last].end].kind == self.glyphs[self.units[first].end].kind
+                and self.glyphs[self.units[last].end].kind == separator.kind
             ):
                 last += 2
             for i in range(first, last + 1 if last >= first + 4 else first, 2):
@@ -250,7 +256,8 @@ cdef class Window:
                 if unit.odds < 6.5 - 9:
                     unit.stray_odds = STRAY_LETTER
                 if i > first:
-                    (unit - 1).odds = (unit - 1).stray_odds = max((unit - 1).odds, -EDGE_MARK)
+                    (unit - 1).odds = max((unit - 1).odds, -EDGE_MARK)
+                    (unit - 1).stray_odds = (unit - 1).odds
                     unit.odds = LISTED_LETTER
                     if self.glyphs[unit.start].code == self.glyphs[unit.start - 2].code + 1:
                         unit.odds = NEXT_LETTER

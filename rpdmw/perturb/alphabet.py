@@ -9,7 +9,7 @@ import regex
 from anyascii import anyascii
 
 from rpdmw._fast.glyphs import Trait, Trick
-from rpdmw.perturb.repairs import characters, turned
+from rpdmw.perturb.repairs import characters
 from rpdmw.perturb.repairs.costs import INNER_MARKS, RESPELLINGS, STAND_INS
 from rpdmw.perturb.repairs.lookalikes import APOSTROPHES, letters_behind, resemblances
 
@@ -28,10 +28,7 @@ TRAITS = {
     Trait.MARKUP: regex.compile(r"[*~|_`]"),
     Trait.MASKING: regex.compile(r"[*#]"),
     Trait.BARRIER: regex.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]"),
-    Trait.ESCAPE: regex.compile(r"[&%\\\x91-\x97]"),
-    Trait.EMOJI: characters.PICTURE,
-    Trait.GARBLED: characters.GARBLED_START,
-    Trait.ODD: regex.compile(f"{characters.ODD}|{turned.TURNED_ONLY}"),
+    **characters.TRAITS,
 }
 ACCENT_RARITY, EVERYDAY_RARITY, ODD_RARITY, MARK_RARITY = 0.7, 1.0, 3.0, 4.0
 LOOKALIKE_COST, GREEK_COST, RESEMBLANCE_COST = 0.5, 1.0, 1.5

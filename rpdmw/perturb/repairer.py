@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import or_
 from typing import Any
 
-from rpdmw._fast import decoder
+from rpdmw._fast import surroundings
 from rpdmw.hooks import Registry, listed
 from rpdmw.limits import checked_count, checked_texts
 from rpdmw.perturb import repairs as built_ins
@@ -102,7 +102,7 @@ class Repairer:
 
     def foreign(self, texts: list[str]) -> list[list[tuple[int, int]]]:
         """For each text, the spans that seem to be in another language."""
-        return decoder.foreign(self._knowledge, texts)
+        return surroundings.foreign(self._knowledge, texts)
 
     @cached_property
     def _knowledge(self) -> Any:

@@ -9,6 +9,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -26,8 +27,18 @@ STYLED = (
     r"[\uFF01-\uFF5E\u2102-\u2149\u2460-\u24FF\uFB00-\uFB04\u1D00-\u1D22\uA730\uA731\uA7AF"
     r"ɢɪɴʀʏʙʜʟ\U0001D400-\U0001D7FF\U0001F110-\U0001F189]"
 )
-ODD = rf"{INVISIBLE.pattern}|{BLANK}|{STYLED}|\p{{Mn}}|\p{{Me}}|\p{{Regional_Indicator}}"
-GARBLED_START = regex.compile(r"[Â-ÅÎ-Ñâãïð]")
+GARBLED_START = r"[Â-ÅÎ-Ñâãïð]"
+TRAITS = {
+    Trait.ESCAPE: regex.compile(r"[&%\\]"),
+    Trait.GARBLED: regex.compile(GARBLED_START),
+    Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E]"),
+    Trait.REGIONAL: regex.compile(r"\p{Regional_Indicator}"),
+    Trait.INVISIBLE: INVISIBLE,
+    Trait.STYLED: regex.compile(STYLED),
+    Trait.MARK: regex.compile(r"(?!\uFE0F)[\p{Mn}\p{Me}]"),
+    Trait.TURNED: regex.compile(turned.TURNED_ONLY),
+    Trait.EMOJI: PICTURE,
+}
 
 # These scripts spell with joiners, zero-width spaces and variation selectors.
 _NEEDS_INVISIBLES = (
@@ -43,11 +54,16 @@ NEEDLESS = regex.compile(
     rf"(?:{INVISIBLE.pattern}){{0,2}})(*SKIP)(*FAIL)|{INVISIBLE.pattern}"
 )
 RIGHT_TO_LEFT = regex.compile(r"(?:(?=\p{L})[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Nko}]){2}")
+DIRECTION = regex.compile(r"\p{Bidi_Control}")
+AS_PICTURE = re.compile(r"(?<=[A-Za-z])\uFE0F")
 INSIDE_LATIN = regex.compile(rf"(?<=[A-Za-z])(?:{INVISIBLE.pattern})+(?=[A-Za-z])")
 EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 SYMBOL = regex.compile(r"[\u2100-\u214F\p{Extended_Pictographic}]")  # ℝ, Ⓜ️
 PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]")
-LINKS = r"(?:https?://|www\.)\S+(*SKIP)(*FAIL)"
+IN_LINK = re.compile(r"(?:https?://|www\.)\S*$")
+TWICE_ESCAPED = re.compile("^&(?:amp;)+(?=.)")
+NOT_TEXT = regex.compile(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
+ACCENTS = re.compile(r"[\u0300-\u0331\u0339-\u036F\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}")
 # Each first letter, with the second letters that make a flag with it.
 _FLAGS = """
     ACDEFGILMOQRSTUWXZ BABDEFGHIJLMNOQRSTVWYZ CACDFGHIKLMNOPQRUVWXYZ DEGJKMOZ EACEGHRSTU FIJKMOR
@@ -58,6 +74,7 @@ _FLAGS = """
 FLAGS = re.compile(f"(?:{'|'.join(f'{row[0]}[{row[1:]}]' for row in _FLAGS.split())})+")
 REGIONAL = {0x1F1E6 + i: letter for i, letter in enumerate(string.ascii_uppercase)}
 NEARBY = 100
+CACHED_CHUNKS = 4096
 
 
 @dataclass(frozen=True)
@@ -75,21 +92,33 @@ class Layer:
     plain: Callable[[Any, Reader], str]
 
 
+def _in_link(match: Any) -> bool:
+    before = match.string[max(0, match.start() - 3 * NEARBY) : match.start()]
+    return IN_LINK.search(before.rpartition(" ")[2]) is not None
+
+
 def _unescaped(match: Any, reader: Reader) -> str:
     new = match[0]
+    if _in_link(match):
+        return new
     if new[0] == "\\":
         new = chr(int(new[2:], 16))
     elif new[0] == "%":
         new = unquote(new)
     else:
-        new = html.unescape(regex.sub("^&(?:amp;)+(?=.)", "&", new))
-    return match[0] if regex.search(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]", new) else new
+        new = html.unescape(TWICE_ESCAPED.sub("&", new))
+    return match[0] if NOT_TEXT.search(new) else new
 
 
 def _ungarbled(match: Any, reader: Reader) -> str:
+    return _fixed_encoding(match[0])
+
+
+@lru_cache(CACHED_CHUNKS)
+def _fixed_encoding(text: str) -> str:
     import ftfy  # 40 ms, so only when needed
 
-    return ftfy.fix_encoding(match[0])
+    return ftfy.fix_encoding(text)
 
 
 def _unreversed(match: Any, reader: Reader) -> str:
@@ -100,10 +129,14 @@ def _visible(match: Any, reader: Reader) -> str:
     chunk = match[0]
     if "\x1b[" in chunk and not reader.bold:  # a terminal's colours
         return chunk
+    pieces = [piece for piece in INVISIBLE.split(chunk) if piece]
+    if not all(map(str.isascii, pieces)):
+        pieces = [piece for piece in NEEDLESS.split(chunk) if piece]
     # Direction marks have real work to do beside right-to-left text.
-    if RIGHT_TO_LEFT.search(match.string, max(0, match.start() - NEARBY), match.end() + NEARBY):
+    if DIRECTION.search(chunk) and RIGHT_TO_LEFT.search(
+        match.string, max(0, match.start() - NEARBY), match.end() + NEARBY
+    ):
         return INSIDE_LATIN.sub("", chunk)
-    pieces = [piece for piece in NEEDLESS.split(chunk) if piece]
     joined = "".join(pieces)
     if "\b" in chunk:
         erased = NEEDLESS.sub("", _backspaced(chunk))
@@ -132,95 +165,101 @@ def _regional_letters(match: Any, reader: Reader) -> str:
     letters = match[0].translate(REGIONAL)
     runs = re.findall("[A-Z]+", letters)
     is_word = reader.bold and len(runs[0]) > 4 and reader.zipf(runs[0]) > COMMON_ZIPF
-    if len(match[0]) == 1 and not match.string[: match.start()][-1:].isalpha():
-        return letters.lower() if match.string[match.end() :][:1].isalpha() else match[0]
+    if len(letters) == 1:
+        around = match.string[max(0, match.start() - 1) : match.end() + 1]
+        return letters.lower() if any(map(str.isalpha, around)) else match[0]
     return letters.lower() if is_word or not all(map(FLAGS.fullmatch, runs)) else match[0]
 
 
 def _without_styles(match: Any, reader: Reader) -> str:
     """Styled characters as plain ones, where letters were styled. Numbers and lone symbols stay."""
     chunk = match[0]
-    letters = [c for c in chunk if unstyled(c).isalpha()]
-    styled = [c for c in letters if unstyled(c) != c]
-    if not styled or EAST_ASIAN.search(chunk) or PHONETIC.search(chunk):
+    if EAST_ASIAN.search(chunk) or PHONETIC.search(chunk):
         return chunk
-    if len(letters) == len(styled) == 1 and SYMBOL.match(styled[0]):
+    plain = "".join(map(unstyled, chunk))
+    letters = [old for old, new in zip(chunk, map(unstyled, chunk), strict=True) if new.isalpha()]
+    styled = [letter for letter in letters if unstyled(letter) != letter]
+    if not styled:
+        return chunk
+    if len(letters) == 1 and SYMBOL.match(styled[0]):
         nearby = match.string[max(0, match.start() - 3) : match.end() + 2]
         if sum(unstyled(c) != c for c in nearby) < 2:
             return chunk
-    plain = "".join(map(unstyled, regex.sub(rf"(?<={STYLED})\uFE0F", "", chunk)))
-    if any(c.islower() for c in letters) and any(map(PICTURE.match, styled)):  # gre🅰️t
-        return plain[0] + plain[1:].lower()
+    if PICTURE.search(chunk):  # gre🅰️t
+        plain = AS_PICTURE.sub("", plain)
+        return plain[0] + plain[1:].lower() if any(map(str.islower, letters)) else plain
     return plain
 
 
 def _without_marks(match: Any, reader: Reader) -> str:
     """One or two accents may be honest; strokes, heaps and the marks of other scripts are not."""
     marks = match[0]
-    is_accent = regex.fullmatch(
-        r"[\u0300-\u0331\u0339-\u036F\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}", marks
-    )
     letter = match.string[match.start() - 1] + marks
-    if is_accent and (not reader.bold or len(unicodedata.normalize("NFC", letter)) == 1):
+    if ACCENTS.fullmatch(marks) and (
+        not reader.bold or len(unicodedata.normalize("NFC", letter)) == 1
+    ):
         return marks
     return ""
 
 
 def _chunks_with(character: str) -> Any:
-    return regex.compile(rf"(?<!\S)(?=\S*?(?:{character}))\S+")
+    return regex.compile(rf"(?<!\S)(?=\S*?{character})\S+")
 
 
 _TRAIL = r"[\x80-\xbfŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹›€™]"
+_KEYCAP = r"\uFE0F?\u20E3"
+_REGIONAL = r"\p{Regional_Indicator}"
 BEFORE_DECODING = (
     Layer(
         Trait.ESCAPE,
-        regex.compile(
-            rf"{LINKS}|&(?:amp;){{0,3}}(?:#\d{{1,7}};?|#[xX]\p{{AHex}}{{1,6}};?|\w{{2,31}};)"
-            r"|(?<!(?<![%\w])\d+)(?:%\p{AHex}{2})+|\\u\p{AHex}{4}|\\x[2-7]\p{AHex}"
+        re.compile(
+            r"&(?:amp;){0,3}(?:#\d{1,7};?|#[xX][\da-fA-F]{1,6};?|\w{2,31};)"
+            r"|%(?<!\b\d%)(?<!\b\d\d%)(?<!\b100%)[\da-fA-F]{2}(?:%[\da-fA-F]{2})*"
+            r"|\\(?:u[\da-fA-F]{4}|x[2-7][\da-fA-F])",
+            re.ASCII,
         ),
         _unescaped,
     ),
     Layer(
         Trait.GARBLED,
-        regex.compile(rf"[A-Za-z]{{0,2}}(?:{GARBLED_START.pattern}{_TRAIL}{{1,3}}){{1,100}}[a-z]?"),
+        re.compile(rf"[A-Za-z]{{0,2}}(?:{GARBLED_START}{_TRAIL}{{1,3}}){{1,100}}[a-z]?"),
         _ungarbled,
     ),
-    Layer(Trait.ESCAPE, regex.compile(r"[\x91-\x97]"), _ungarbled),
-    Layer(Trait.ODD, regex.compile(r"\u202E([^\u202C\u202E\r\n]*)\u202C?"), _unreversed),
+    # Windows-1252's quotes and dashes, read as Latin-1.
     Layer(
-        Trait.ODD, regex.compile(rf"(?<![\u2801-\u28FF]){BLANK}(?![\u2801-\u28FF])"), lambda *_: " "
+        Trait.RARE,
+        re.compile(r"[\x91-\x97]"),
+        lambda match, reader: _fixed_encoding(match[0]) if reader.bold else match[0],
     ),
+    Layer(Trait.RARE, re.compile(r"\u202E([^\u202C\u202E\r\n]*)\u202C?"), _unreversed),
+    Layer(Trait.RARE, re.compile(rf"(?<![⠁-⣿]){BLANK}(?![⠁-⣿])"), lambda *_: " "),
     Layer(
-        Trait.ODD,
-        regex.compile(
-            r"\p{Regional_Indicator}(?:[ \u200B-\u200D\u2060]{0,3}\p{Regional_Indicator})*"
-        ),
+        Trait.REGIONAL,
+        regex.compile(rf"{_REGIONAL}(?:[ \u200B-\u200D\u2060]{{0,3}}{_REGIONAL})*"),
         _regional_letters,
     ),
     Layer(
-        Trait.ODD,
-        regex.compile(
-            r"(?<=[A-Za-z](?:\d\uFE0F?\u20E3){0,3}\d)\uFE0F?\u20E3|(?<=\d)\uFE0F?\u20E3(?=[a-z])"
-        ),
+        Trait.MARK,
+        regex.compile(rf"(?<=[A-Za-z](?:\d{_KEYCAP}){{0,3}}\d){_KEYCAP}|(?<=\d){_KEYCAP}(?=[a-z])"),
         lambda *_: "",
     ),
-    Layer(Trait.ODD, _chunks_with(INVISIBLE.pattern), _visible),
-    Layer(Trait.ODD, _chunks_with(STYLED), _without_styles),
+    Layer(Trait.INVISIBLE, _chunks_with(INVISIBLE.pattern), _visible),
+    Layer(Trait.STYLED, _chunks_with(STYLED), _without_styles),
     Layer(
-        Trait.ODD,
-        regex.compile(r"(?<=[!-~À-ɏ])(?<![#*0-9](?=\uFE0F?\u20E3))(?!\uFE0F)[\p{Mn}\p{Me}]+"),
+        Trait.MARK,
+        regex.compile(rf"(?<=[!-~À-ɏ])(?!{_KEYCAP}|\uFE0F)[\p{{Mn}}\p{{Me}}]+"),
         _without_marks,
     ),
     Layer(
-        Trait.ODD, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
+        Trait.TURNED, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
     ),
 )
 # A tokenizer reads a word and the emoji that touches it as one unknown word.
 AFTER_DECODING = Layer(
     Trait.EMOJI,
     regex.compile(
-        rf"{LINKS}|(?<=[\p{{L}}\d])(?={PICTURE.pattern})"
-        rf"|(?<=(?:{PICTURE.pattern})[\uFE0F\p{{Emoji_Modifier}}]{{0,2}})(?=[\p{{L}}\d])"
+        rf"(?<=[\p{{L}}\d])(?={PICTURE.pattern})"
+        rf"|(?=[\p{{L}}\d])(?<=(?:{PICTURE.pattern})[\uFE0F\p{{Emoji_Modifier}}]{{0,2}})"
     ),
-    lambda *_: " ",
+    lambda match, _: "" if _in_link(match) else " ",
 )

@@ -15,12 +15,13 @@ BOLD = {
     "doubled": 1.3,
     "stretch": 0.5,
     "shortened": 0.5,  # a stretch stands for one letter, where it could be two
-    "slip": 0.0,  # beside the slip's own cost
     "second_slip": 0.7,
     "vowel": 1.2,  # each further one that is left out
     "reversed": 3.5,
     "name": 1.5,  # a guess at what has a capital
-    "rough": 1.2,  # a wrong or needless letter in a word that is short, or that people do write
+    "rough": 0.5,  # a wrong or a needless letter, beside the slip's own cost
+    "doubtful": 1.2,  # the same in a word that is short, or that people do write
+    "informal": 1.0,  # no dictionary has the word that is read
     # Added to the frequency of the word as written, by its kind.
     "unlisted": 0.0,
     "attested": 0.3,

@@ -13,7 +13,11 @@ from rpdmw.perturb.repairs import characters, costs, turned
 from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step
 
 BOLD_ONLY = Trick.ACCENT | Trick.STRETCH | Trick.REVERSED | Trick.CASE | Trick.RESPELT
-LAYERED = Trait.ODD | Trait.GARBLED
+BOLD_LAYERS = Trait.ESCAPE | Trait.EMOJI
+# As plain numbers, which are ten times as quick to combine.
+LAYERS = [(int(layer.trait), layer) for layer in characters.BEFORE_DECODING]
+HIDES_LAYERS, EMOJI = int(Trait.ESCAPE | Trait.GARBLED), int(Trait.EMOJI)
+REVERSED = int(Trick.REVERSED)
 LINE = re.compile(r"[^\r\n]+")
 
 
@@ -22,10 +26,9 @@ class Decoding(Step):
         known = language.frequencies
         self._glyphs = known.glyphs
         self._reader = characters.Reader(lambda word: known.usage.zipf(known.fold(word)), bold)
-        # The layers go with the step `characters`.
-        self._layered = (LAYERED | (Trait.ESCAPE | Trait.EMOJI) * bold) * (
-            tricks & Trick.LOOKALIKE != 0
-        )
+        self._layered = sum(characters.TRAITS) - (0 if bold else BOLD_LAYERS)
+        if not tricks & Trick.LOOKALIKE:  # the layers go with the step `characters`
+            self._layered = 0
         self.knowledge = Knowledge(
             known.trie,
             language.added_words,
@@ -38,17 +41,19 @@ class Decoding(Step):
         )
 
     def changes(self, texts: list[str], doubts: Doubts) -> Changes:
-        layered = self._glyphs.rows_with(texts, self._layered)
-        for row, traits in layered:
-            for layer in characters.BEFORE_DECODING:
-                if traits & layer.trait and (changes := self._lift(layer, texts[row])):
+        layered = dict(self._glyphs.rows_with(texts, self._layered))
+        for row in layered:
+            for trait, layer in LAYERS:
+                if layered[row] & trait and (changes := self._lift(layer, texts[row])):
                     yield row, changes
-                    traits |= Trait.ODD  # an escape may have hidden another layer
+                    if trait & HIDES_LAYERS:
+                        found_too = self._glyphs.rows_with([texts[row]], self._layered)
+                        layered[row] = dict(found_too).get(0, 0)
         found = decoder.decode(self.knowledge, texts, doubts is not None)
         for row, readings in groupby(found, key=itemgetter(0)):
             yield from self._read(texts, row, list(readings), doubts)
-        for row, traits in layered:
-            if traits & (Trait.EMOJI | Trait.ESCAPE):
+        for row, traits in layered.items():
+            if traits & EMOJI:
                 yield row, self._lift(characters.AFTER_DECODING, texts[row])
 
     def _lift(self, layer: characters.Layer, text: str) -> list[Change]:
@@ -62,7 +67,7 @@ class Decoding(Step):
         found: list["decoder.Found"],
         doubts: Doubts,
     ) -> Changes:
-        if any(reading[6] & Trick.REVERSED for reading in found):
+        if any(reading[6] & REVERSED for reading in found):
             lines = (
                 (m, turned.forwards(m[0], self._reader.zipf)) for m in LINE.finditer(texts[row])
             )

@@ -1,0 +1,333 @@
+"""Decides whether a word that was read may stand, and at what odds.
+
+The costs of the tricks come with the word. What is judged here is the likeness of the written
+glyphs to something honest: a name, a code, an abbreviation, a domain.
+"""
+
+cimport cython
+
+from rpdmw._fast.glyphs cimport (
+    ACCENT, BARRIER, CASE, DIGIT, DOTTED, DOUBLED, EMOJI, GAP, HANDLE, HASHTAG, JOIN, LETTER,
+    LOOKALIKE, MARKUP, MASK, MASKING, RESPELT, SEPARATOR, SETTLED, SPACED, SPLIT, STAND_IN,
+    STRETCH, UPPER,
+)
+from rpdmw._fast.text cimport append_char, is_upper, to_lower
+from rpdmw._fast.usage cimport GIVEN, NAME, RUDE, SLUR, STANDARD, merged
+from rpdmw._fast.window cimport (
+    CAMEL, CAPITALS, LISTED, MIXED_CASE, MIXED_SCRIPT, SOLID, TITLE, TRUSTED, WORD, WRONG, Glyph,
+    Unit,
+)
+
+cdef enum:
+    MOST_EDGES = 48  # from one place
+    HOT = 3  # so many stand-ins just before, and even a bare number may be a word
+    RESPELLING = GUESSES | ACCENT | SPLIT | DOUBLED | STRETCH | CASE | RESPELT
+
+cdef float COMMON = 3.0, VERY_COMMON = 4.3, RARE = 2.4  # Zipf frequencies
+# The least Zipf frequency of a word that is cut out of another, by its length.
+cdef float[5] LEAST_AS_PIECE = [9, 6.8, 5.6, 3.6, 0]
+
+
+cdef inline bint is_honest_mark(uint32_t mark) noexcept nogil:
+    """Whether code and abbreviations often have this mark between two letters."""
+    return <Py_UCS4>mark in "()[]{}<>&%,;:=\"'’\\"
+
+
+cdef inline bint is_greek(uint32_t code) noexcept nogil:
+    return 0x3B1 <= code <= 0x3C9 or code == 0xB5
+
+
+cdef inline bint may_be_name(Unit* unit) noexcept nogil:
+    return unit.shape & TITLE or unit.shape & CAPITALS and unit.end - unit.start <= 5
+
+
+@cython.final
+cdef class Edges:
+    def __cinit__(self, Window window not None):
+        self.knows, self.window = window.knows, window
+
+    cdef void begin(self, int start) noexcept nogil:
+        """The next words start here. No guess under `floor` could beat what is written."""
+        cdef Unit* unit = self.window.unit_at(start)
+        self.start, self.first, self.found_whole = start, self.edges.size(), False
+        self.floor = self.knows.costs.least
+        if start == unit.start:
+            self.floor = max(
+                self.floor, unit.rest_odds + 9 + self.knows.costs.prior - self.knows.costs.slack
+            )
+
+    cdef int offer(self, State state, View word, Use use) except -1 nogil:
+        """Add an edge for the word in `letters`, unless a rule forbids it."""
+        cdef Unit* unit = self.window.unit_at(self.start)
+        cdef Use added
+        cdef Edge edge
+        cdef size_t i
+        if not self.price_span(&state, use):
+            return 0
+        added = self.knows.added.use_of(word)
+        use = merged(use, added)
+        if not (
+            (state.pieces == 1 or self.price_separators(&state, use))
+            and self.price_signs(&state, use)
+            and self.price_spelling(&state, use)
+            and self.price_rudeness(&state, use)
+        ):
+            return 0
+        edge.odds = use.zipf - state.cost - 9 + self.knows.costs.modelled * (added.roles != 0)
+        if state.tricks == CASE:
+            edge.odds = unit.odds + 0.5
+        if state.tricks & (GUESSES | MASK) and edge.odds + 9 < self.floor:
+            return 0
+        if self.start == unit.start and state.at >= unit.rest_end and state.pieces == 1:
+            self.floor = max(self.floor, edge.odds + 9 - self.knows.costs.slack)
+            self.found_whole |= edge.odds > unit.rest_odds
+        edge.start, edge.end, edge.tricks, edge.word = self.start, state.at, state.tricks, word.data
+        edge.soft = state.soft or state.tricks & (RESPELLING | SEPARATOR | JOIN) != 0
+        edge.heat = state.size - state.own if state.tricks & STAND_IN else 0
+        if state.tricks & LOOKALIKE:
+            edge.heat, edge.soft = 2, edge.soft or not unit.shape & MIXED_SCRIPT
+            edge.odds += self.knows.costs.prior * (state.tricks == LOOKALIKE and self.heat >= 1)
+        i = self.first
+        while i < self.edges.size() and (
+            self.edges[i].end != edge.end or self.edges[i].word != edge.word
+        ):
+            i += 1
+        if i == self.first + MOST_EDGES or i < self.edges.size() and edge.odds < self.edges[i].odds:
+            return 0
+        edge.paired, edge.text.start = self.knows.paired(word), self.texts.size()
+        self.write(&state, use)
+        edge.text.end = self.texts.size()
+        self.edges.resize(max(self.edges.size(), i + 1))
+        self.edges[i] = edge
+        return 0
+
+    cdef int offer_space(self) except -1 nogil:
+        """`you_are_bad`, and `you*are*bad` with any mark that honest words are not joined by."""
+        cdef Glyph* glyphs = self.window.glyphs.data()
+        cdef Glyph* mark = glyphs + self.start
+        cdef Unit* unit = self.window.unit_at(self.start)
+        cdef int before, after
+        cdef bint repeats
+        if not (self.start and (mark - 1).traits & (mark + 1).traits & LETTER) or unit[1].run_end:
+            return 0
+        if mark.traits & (GAP | DOTTED | HASHTAG | HANDLE | SETTLED | EMOJI):
+            return 0
+        before, after = (unit - 1).start - 1, (unit + 1).end
+        repeats = before > 0 and glyphs[before].code == mark.code or (
+            glyphs[after].code == mark.code and glyphs[after + 1].traits & LETTER
+        )
+        if mark.code == ord("_") or (
+            repeats
+            and mark.kind.sound not in b"-/,'()[]"
+            and ((unit - 1).shape | (unit + 1).shape) & SOLID
+        ):
+            self.texts.push_back(b" ")
+            self.edges.push_back(Edge(
+                self.start, self.start + 1, Span(self.texts.size() - 1, self.texts.size()),
+                unit.odds + 1, SPLIT, NULL, -1, 0, True,
+            ))
+        return 0
+
+    cdef bint price_span(self, State* state, Use use) noexcept nogil:
+        """Each `price_` adds to the cost, or says False. This one asks where the word ends."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef Unit* unit = self.window.unit_at(self.start)
+        cdef Unit* last_unit = self.window.unit_at(state.at - 1)
+        cdef bint is_cut = state.at < last_unit.end
+        if first.chunk == last.chunk and first.traits & SETTLED:
+            return False
+        # A look-alike domain must not become the real one.
+        if last.traits & (last + 1).traits & DOTTED or (
+            self.start and first.traits & (first - 1).traits & DOTTED
+        ):
+            return False
+        if is_cut or self.start > unit.start:
+            if use.zipf < LEAST_AS_PIECE[min(state.size + (use.roles & RUDE != 0), 4)]:
+                return False
+            if is_cut and (last_unit.shape & TRUSTED or last.traits & SETTLED):
+                return False
+            if is_cut and use.zipf < COMMON and not use.roles & RUDE or not state.own:
+                return False
+            if state.tricks & (GUESSES | MASK | ACCENT) or first.traits & (HASHTAG | HANDLE):
+                return False
+            state.tricks |= SPLIT
+            return self.knows.tricks & SPLIT
+        if state.tricks or state.pieces > 1:
+            return unit != last_unit or not unit.shape & TRUSTED
+        state.tricks = CASE
+        return (
+            unit.shape & MIXED_CASE
+            and unit == last_unit
+            and self.knows.tricks & CASE
+            and use.roles & (STANDARD | NAME) == STANDARD
+            and (use.roles & RUDE or state.size > 3 and not unit.shape & CAMEL)
+            and not first.traits & HANDLE
+        )
+
+    cdef bint price_separators(self, State* state, Use use) noexcept nogil:
+        cdef Glyph* glyphs = self.window.glyphs.data()
+        cdef bint bold = self.knows.bold, apart = state.skipped & (GAP | MARKUP) == GAP
+        cdef bint is_word = use.roles & (RUDE | STANDARD) and (
+            use.zipf > COMMON or not use.roles & NAME
+        )
+        cdef uint32_t trick = JOIN if apart else SEPARATOR, every = SOLID, gap = 0
+        cdef int at, capitals = 0
+        cdef float rarest = 9
+        cdef Unit* unit
+        for at in range(self.start, state.at + 1):
+            unit = self.window.unit_at(min(at, state.at - 1))
+            if apart and glyphs[at].kind.sound == b"'" and state.longest > 1:  # does n't
+                return False
+            if unit.shape & WORD:
+                every, rarest = every & unit.shape, min(rarest, unit.odds + 9)
+                capitals += self.start < at < state.at and glyphs[at].traits & UPPER != 0
+            elif at < state.at and glyphs[at].traits & GAP:  # a wider gap parts two words
+                state.cost += 2 * (0 < gap < glyphs[at].code)
+                gap = gap or glyphs[at].code
+        if 2 * state.own <= state.size or state.tricks & (STAND_IN | MASK) and not bold:
+            return False
+        if max(state.longest, state.piece) == 1 and state.pieces > 2:  # letter by letter
+            if state.pieces < 5 and (not is_word or state.skipped & (UNEVEN | DIGIT)):
+                return False
+            if state.skipped & (UNEVEN | CROWDED) and not bold:
+                return False
+            if state.mark == ord(".") and state.pieces < 5 and not use.roles & RUDE and (
+                capitals
+                or glyphs[state.at].code == ord(".") and not glyphs[state.at + 1].traits & BARRIER
+            ):
+                state.cost += 3.5  # U.S.A. and b.i.d.
+            state.cost += self.knows.costs.spelt + 2 * is_honest_mark(state.mark)
+            state.soft |= state.pieces < 4
+            state.tricks |= SPACED if apart else STAND_IN
+            return self.knows.tricks & (SPACED if apart else SEPARATOR)
+        if state.skipped & (CROWDED | UNEVEN) or not is_word or not self.knows.tricks & trick:
+            return False
+        if 0 < capitals < state.own - 1 or state.tricks & STAND_IN and state.own < 4:
+            return False
+        if state.size < (3 if bold and use.zipf > VERY_COMMON else 4):
+            return False
+        if state.pieces == 2 and (
+            is_honest_mark(state.mark)
+            or every and apart
+            or rarest > RARE and (state.mark == ord("-") or not bold)
+        ):
+            return False
+        if not bold and (every or use.zipf < COMMON or is_honest_mark(state.mark)):
+            return False
+        state.tricks |= trick
+        state.cost += self.knows.costs.join if apart else self.knows.costs.separator
+        state.cost += state.pieces - 2 - 1.5 * (state.skipped & MARKUP != 0)
+        while state.skipped & MARKUP and glyphs[state.at].code == state.mark:  # terr||ible||
+            state.at += 1
+        return True
+
+    cdef bint price_signs(self, State* state, Use use) noexcept nogil:
+        """Stand-ins, masks, accents and look-alikes."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef Unit* unit = self.window.unit_at(self.start)
+        cdef bint bold = self.knows.bold, is_rude = use.roles & RUDE
+        if not state.own and (self.heat < HOT or state.tricks != STAND_IN):
+            return False
+        if state.tricks & (ACCENT if bold else STAND_IN):
+            if not use.roles & STANDARD or use.roles & NAME and use.zipf < VERY_COMMON:
+                return False
+            if state.size < 3 or state.tricks & ACCENT and state.pieces > 1:
+                return False
+        if state.tricks & STAND_IN and state.pieces == 1 and self.heat < HOT:
+            if not bold and 2 * state.own < state.size:
+                return False
+            if not (bold or is_rude) and unit.shape & TITLE and unit.end < state.at and self.start:
+                return False  # P!nk
+            if not is_rude and (state.size < 3 or state.own < 2 and (
+                state.size < 4 or use.zipf < 4
+            )):
+                return False  # B3, A11
+        if state.tricks & LOOKALIKE and (is_greek(first.code) or is_greek(last.code)):
+            if not use.roles or self.heat < 1 and (state.size < 3 or unit.shape & MIXED_CASE):
+                return False  # TNFα, κB
+        if state.tricks & MASK:
+            if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
+                return False
+            if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
+                return False  # a footnote
+        return True
+
+    cdef bint price_spelling(self, State* state, Use use) noexcept nogil:
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef Unit* unit = self.window.unit_at(self.start)
+        cdef int size = state.at - self.start
+        cdef bint guessed = state.tricks & GUESSES != 0, is_rude = use.roles & RUDE
+        if not use.roles & (STANDARD | RUDE):
+            if guessed and use.zipf < RARE or state.tricks & STRETCH and use.zipf < COMMON:
+                return False
+            state.cost += self.knows.costs.informal
+        if state.tricks & (DOUBLED | GUESSES) and (
+            state.size < 2 + guessed or last.traits & HANDLE
+        ):
+            return False
+        if unit.shape & WRONG or state.tricks & APOSTROPHE:
+            return unit.shape & WRONG
+        if not self.knows.bold and state.tricks & RESPELLING:
+            if unit.shape & (MIXED_CASE | CAPITALS | LISTED) or state.size < 4 or use.roles & NAME:
+                return False
+            if state.tricks & SPLIT and use.zipf < VERY_COMMON:
+                return False
+            # People drop a last letter, or double it, on purpose.
+            if state.tricks & DOUBLED and last.code == (last - 1).code and not use.roles & GIVEN:
+                return False
+            if guessed and self.letters[state.size - 1] & SUPPLIED and state.size > size:
+                return False
+        if guessed and unit.shape & CAPITALS and size <= 3 and not is_rude:
+            return False
+        if state.rough:
+            state.cost += self.knows.costs.rough
+            state.cost += self.knows.costs.doubtful * ((unit.shape & LISTED != 0) + (size <= 3))
+        if may_be_name(unit) and state.tricks & (GUESSES | SPLIT | ACCENT):
+            state.cost += self.knows.costs.name * (1 if state.rough else 0.2)
+        if use.roles & NAME and state.tricks & RESPELLING and not is_rude:  # a name is a poor guess
+            state.cost += 0.7 * (not may_be_name(unit)) + 1.5 * (use.zipf < VERY_COMMON)
+        return True
+
+    cdef bint price_rudeness(self, State* state, Use use) noexcept nogil:
+        """Rude words are the ones most often disguised, but only a sure disguise brings a slur."""
+        cdef Unit* unit = self.window.unit_at(self.start)
+        if use.roles & SLUR:
+            if state.tricks & GUESSES and (
+                state.rough and state.tricks != REVERSED
+                or state.slips > 1
+                or state.at - self.start < 5
+            ):
+                return False
+            if state.tricks & RESPELLING & ~CASE and not state.tricks & (STRETCH | SPACED):
+                if may_be_name(unit) or not self.knows.bold:
+                    return False
+        if use.roles & RUDE and self.knows.bold and state.tricks & ~(SPLIT | CASE | JOIN):
+            if not state.rough and unit.shape & (TITLE | LISTED) != TITLE | LISTED:
+                state.cost -= self.knows.costs.rude * (2 if state.tricks & MASK else 1)
+        return True
+
+    cdef int write(self, State* state, Use use) except -1 nogil:
+        """Append the word's letters, in the case of those that were written."""
+        cdef int i, capitals = 0, small = 0, written = 0
+        cdef uint32_t letter
+        cdef bint guessed = state.tricks & GUESSES
+        cdef bint evened = guessed or self.knows.bold and use.roles & (STANDARD | NAME) == STANDARD
+        for i in range(state.size):
+            written += not self.letters[i] & SUPPLIED
+        for i in range(state.size):
+            if not (written and self.letters[i] & SUPPLIED):
+                letter = self.letters[i] & ~SUPPLIED
+                capitals += is_upper(letter)
+                small += <uint32_t>to_upper(letter) != letter != ord("ß")
+        for i in range(state.size):
+            letter = self.letters[i] & ~SUPPLIED
+            if not small and capitals > (not self.letters[0] & SUPPLIED):
+                letter = to_upper(letter) if self.letters[i] & SUPPLIED else <Py_UCS4>letter
+            elif i and (evened or self.letters[i] & SUPPLIED):
+                letter = to_lower(letter)
+            elif not i and guessed and self.window.glyphs[self.start].traits & UPPER:
+                letter = to_upper(letter)
+            append_char(self.texts, letter)
+        return 0
