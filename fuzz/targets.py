@@ -132,7 +132,13 @@ def plugin(sites: list[Site]) -> list[str | None]:
 
 
 def editing(data: Data) -> None:
-    kinds = [edits.Drop(), edits.Spell(SPELLER), SYNONYMS, LETTERS, edits.Callback(plugin)]
+    kinds = [
+        edits.Drop(),
+        edits.Spell(SPELLER, Usage(" 300 4\ngod\n")),
+        SYNONYMS,
+        LETTERS,
+        edits.Callback(plugin),
+    ]
     engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3))
     protected, k, own = spans(data), data.ConsumeIntInRange(0, 9), texts(data)
     keys = stream.stream_keys(SECRET, own, [1] * len(own))

@@ -170,6 +170,14 @@ def listed(values: Any) -> tuple[Any, ...]:
     return tuple(values) if several else (values,)
 
 
+def with_defaults(values: Any, defaults: tuple[str, ...]) -> tuple[Any, ...]:
+    """`values` in place of the defaults; or before them, if a name starts with a plus."""
+    given = listed(values)
+    named = tuple(v.removeprefix("+") if isinstance(v, str) else v for v in given)
+    is_added = any(isinstance(value, str) and value.startswith("+") for value in given)
+    return (*named, *(name for name in defaults if is_added and name not in named))
+
+
 def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: object) -> Any:
     """Call a plugin's code, so that a failure names the plugin instead of weakening a defence."""
     try:
@@ -188,7 +196,7 @@ def plugin_error(entry: Registered, problem: str) -> Error:
 
 
 def call_for_words(
-    entry: Registered, function: Callable[[list[Any]], Any], items: list[Any]
+    entry: Registered, function: Callable[[list[Any]], Any], items: list[Any], noun: str = "words"
 ) -> list[str | None]:
     """Call a batch function that owes one replacement, or None, for each item."""
     count = len(items)
@@ -197,7 +205,7 @@ def call_for_words(
         size = f" of {len(answers)}" if isinstance(answers, list | tuple) else ""
         raise plugin_error(
             entry,
-            f"returned a {type(answers).__name__}{size} for {count} words. "
+            f"returned a {type(answers).__name__}{size} for {count} {noun}. "
             "It must return a list with a string or None for each.",
         )
     for kind in set(map(type, answers)):

@@ -19,6 +19,7 @@ from nltk.corpus import stopwords, wordnet
 
 from rpdmw.perturb.language import frequency_list
 from rpdmw.perturb.shipped import DATA
+from rpdmw.perturb.slurs import slurs
 from rpdmw.perturb.word_tables import table_lines
 
 MOST_SYNONYMS = 40
@@ -118,7 +119,7 @@ def main(word_lists: Iterable[str]) -> None:
     forms = sorted(form for form in known - fixed if len(form) > 2 and form.isalpha())
     offered = common - fixed
     table = {form: found for form in forms if (found := synonyms_of(form, offered))}
-    write("synonyms.tsv.gz", table_lines(table, resolution=99))
+    write("synonyms.tsv.gz", table_lines(table, resolution=99, never=slurs()))
 
 
 if __name__ == "__main__":

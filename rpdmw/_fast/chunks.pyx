@@ -222,7 +222,11 @@ cdef class Chunks:
                 or size == self.letters_in(at) == 1
             ):
                 return True
-        return self.joins(at - 1, at) or self.joins(at, at + 1) or self.joins(at - 1, at + 1)
+        if self.joins(at - 1, at) or self.joins(at, at + 1):
+            return True
+        return self.letters_in(at) < 4 and (
+            self.joins(at - 1, at + 1) or self.joins(at - 2, at) or self.joins(at, at + 2)
+        )
 
     cdef bint ends_sentence(self, size_t at) noexcept nogil:
         """Also true of the place before the first chunk."""

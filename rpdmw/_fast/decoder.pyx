@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from rpdmw._fast.chunks cimport ADDRESS, Chunks
+from rpdmw._fast.chunks cimport ADDRESS, PIECE, Chunks
 from rpdmw._fast.edges cimport Edge, Edges
 from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SETTLED, SLIP, SPLIT, UPPER, VOWELS
 from rpdmw._fast.knowledge cimport Knowledge
@@ -95,13 +95,16 @@ cdef class Lattice:
                 at += 1
                 continue
             first = at
-            while first > last and (first == at or self.is_short(first)):
+            first -= first > last
+            while first > last and (self.is_short(first) or self.is_piece(first - 1)):
                 first -= 1
             while first < at and self.chunks.chunks[first].whole.start < self.done:
                 first += 1
             last = min(at + 1, count - 1)
             while last + 1 < count and (
                 self.chunks.is_worth_reading(last)
+                or self.is_piece(last + 1)
+                or self.is_short(last) and self.chunks.is_worth_reading(last + 1)
                 or self.is_short(last) and self.is_short(last - 1) and self.is_short(last + 1)
             ):
                 last += 1
@@ -111,6 +114,9 @@ cdef class Lattice:
 
     cdef inline bint is_short(self, size_t at) noexcept nogil:
         return self.chunks.letters_in(at) <= 2
+
+    cdef inline bint is_piece(self, size_t at) noexcept nogil:
+        return self.chunks.chunks[at].verdict == PIECE and self.chunks.letters_in(at) <= 3
 
     cdef int read_chunks(self, size_t first, size_t last) except -1 nogil:
         cdef size_t number
@@ -315,6 +321,9 @@ cdef class Lattice:
                 continue
             if around.jargon < 0:
                 self.surroundings.around(first, last, &around)
+                if last == first + 1:  # con dos
+                    around.foreign += max(0, self.surroundings.weigh(first).foreign - 1)
+                    around.foreign += max(0, self.surroundings.weigh(last).foreign - 1)
                 if unit.shape & MIXED_CASE and self.window.glyphs[unit.start].traits & UPPER:
                     around.jargon += 2 * self.surroundings.weigh(first).jargon
             path.odds -= self.knows.costs.foreign * max(0, around.foreign) * path.soft

@@ -147,12 +147,17 @@ cdef class Edges:
                 return False
             if is_cut and (last_unit.shape & TRUSTED or last.traits & SETTLED):
                 return False
-            if is_cut and use.zipf < COMMON and not use.roles & RUDE or not state.own:
+            if is_cut and use.zipf < COMMON and state.size < 7 and not use.roles & RUDE:
                 return False
             if state.tricks & (GUESSES | MASK | ACCENT) or first.traits & (HASHTAG | HANDLE):
                 return False
+            if not use.roles & RUDE and (  # what any long name can be cut into
+                state.size <= 3 and use.zipf < 6 or use.roles & NAME and use.zipf < 4
+                or state.size == 1 and self.start > unit.start and use.zipf < 7.2
+            ):
+                state.cost += self.knows.costs.informal
             state.tricks |= SPLIT
-            return self.knows.tricks & SPLIT
+            return state.own and self.knows.tricks & SPLIT
         if state.tricks or state.pieces > 1:
             return unit != last_unit or not unit.shape & TRUSTED
         state.tricks = CASE
@@ -167,7 +172,7 @@ cdef class Edges:
 
     cdef bint price_separators(self, State* state, Use use) noexcept nogil:
         cdef Glyph* glyphs = self.window.glyphs.data()
-        cdef bint bold = self.knows.bold, apart = state.skipped & (GAP | MARKUP) == GAP
+        cdef bint bold = self.knows.bold, apart = state.skipped & GAP != 0
         cdef bint is_word = use.roles & (RUDE | STANDARD) and (
             use.zipf > COMMON or not use.roles & NAME
         )
@@ -175,10 +180,15 @@ cdef class Edges:
         cdef int at, capitals = 0
         cdef float rarest = 9
         cdef Unit* unit
+        if apart and self.start and glyphs[self.start - 1].kind.sound == b"'":
+            if not self.window.unit_at(self.start).run_end or glyphs[self.start].code == ord("s"):
+                return False  # it's ex
         for at in range(self.start, state.at + 1):
             unit = self.window.unit_at(min(at, state.at - 1))
-            if apart and glyphs[at].kind.sound == b"'" and state.longest > 1:  # does n't
-                return False
+            if apart and glyphs[at].kind.sound == b"'" and (
+                state.longest > 1 or state.skipped & UNEVEN and at < state.at
+            ):
+                return False  # does n't
             if unit.shape & WORD:
                 every, rarest = every & unit.shape, min(rarest, unit.odds + 9)
                 capitals += self.start < at < state.at and glyphs[at].traits & UPPER != 0
@@ -217,7 +227,7 @@ cdef class Edges:
             return False
         state.tricks |= trick
         state.cost += self.knows.costs.join if apart else self.knows.costs.separator
-        state.cost += state.pieces - 2 - 1.5 * (state.skipped & MARKUP != 0)
+        state.cost += 0.6 * (state.pieces - 2) - 1.5 * (state.skipped & MARKUP != 0)
         while state.skipped & MARKUP and glyphs[state.at].code == state.mark:  # terr||ible||
             state.at += 1
         return True
@@ -245,7 +255,9 @@ cdef class Edges:
             )):
                 return False  # B3, A11
         if state.tricks & LOOKALIKE and (is_greek(first.code) or is_greek(last.code)):
-            if not use.roles or self.heat < 1 and (state.size < 3 or unit.shape & MIXED_CASE):
+            if not use.roles:
+                return False
+            if self.heat < 1 and state.size < (5 if unit.shape & MIXED_CASE else 3):
                 return False  # TNFα, κB
         if state.tricks & MASK:
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
@@ -281,6 +293,8 @@ cdef class Edges:
                 return False
         if guessed and unit.shape & CAPITALS and size <= 3 and not is_rude:
             return False
+        if guessed and unit.shape & LISTED and self.letters[0] & SUPPLIED:  # tarted
+            state.cost += self.knows.costs.doubtful
         if state.rough:
             state.cost += self.knows.costs.rough
             state.cost += self.knows.costs.doubtful * ((unit.shape & LISTED != 0) + (size <= 3))
@@ -295,9 +309,7 @@ cdef class Edges:
         cdef Unit* unit = self.window.unit_at(self.start)
         if use.roles & SLUR:
             if state.tricks & GUESSES and (
-                state.rough and state.tricks != REVERSED
-                or state.slips > 1
-                or state.at - self.start < 5
+                state.rough or state.slips > 1 or state.at - self.start < 5
             ):
                 return False
             if state.tricks & RESPELLING & ~CASE and not state.tricks & (STRETCH | SPACED):

@@ -6,7 +6,13 @@ from rpdmw._fast.text import Texts
 _Spans = Sequence[Sequence[tuple[int, int]]]
 
 class Editor:
-    def __init__(self, edits: Iterable[Edit], weights: Iterable[float]) -> None: ...
+    def __init__(
+        self,
+        edits: Iterable[Edit],
+        weights: Iterable[float],
+        never: Iterable[str] = (),
+        phrases: Iterable[str] = (),
+    ) -> None: ...
     def by_key(
         self,
         texts: Iterable[str],

@@ -8,12 +8,14 @@ from rpdmw._fast.threads import map_shards
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from rpdmw._fast.edits cimport Edit, Memo
+from rpdmw._fast.lexicon cimport find_lowered
+from rpdmw._fast.phrases cimport Phrases
 from rpdmw._fast.site cimport Site
 from rpdmw._fast.stream cimport (
     Secret, branch, content_key, draw, draw_below, draw_fraction, draw_weighted, read_secret,
@@ -21,6 +23,7 @@ from rpdmw._fast.stream cimport (
 from rpdmw._fast.text cimport (
     Span, Texts, View, Writer, append, as_texts, char_at, is_space, part, previous, view_of,
 )
+from rpdmw._fast.wordmap cimport WordMap
 from rpdmw._fast.words cimport CharacterSpans, find_words, remove_protected
 
 
@@ -66,8 +69,28 @@ cdef class Plan:
             self.changes.push_back(Change(word, Span(-1, -1), draw(stream), i))
         elif (<Edit>self.editor.edit_of[i]).rewrite(
             part(text, word.start, word.end), stream, <Memo>self.memo_of[i], self.replacements
-        ):
+        ) and self.is_allowed(start):
             self.changes.push_back(Change(word, Span(start, self.replacements.size()), 0, i))
+        return 0
+
+    cdef inline bint is_allowed(self, Py_ssize_t start) except -1 nogil:
+        cdef View new = part(view_of(self.replacements), start, self.replacements.size())
+        return find_lowered(self.editor.never, new) < 0
+
+    cdef int add_phrases(self, View text, vector[Span]& words) except -1 nogil:
+        """Put each phrase in the place of the words that it overlaps."""
+        cdef vector[Span] phrases, merged
+        cdef vector[int32_t] numbers
+        cdef size_t at = 0
+        self.editor.phrases.find_whole(text, True, phrases, numbers)
+        for phrase in phrases:
+            while at < words.size() and words[at].start < phrase.end:
+                if words[at].end <= phrase.start:
+                    merged.push_back(words[at])
+                at += 1
+            merged.push_back(phrase)
+        merged.insert(merged.end(), words.begin() + at, words.end())
+        words.swap(merged)
         return 0
 
     cdef int edit_some(
@@ -105,7 +128,7 @@ cdef class Plan:
     cdef int call_python(self, Py_ssize_t edit, function) except -1:
         cdef vector[size_t] waiting
         cdef size_t i, first = 0
-        cdef Py_ssize_t start
+        cdef Py_ssize_t start, end
         cdef Site site
         cdef Variant variant
         sites = []
@@ -123,7 +146,9 @@ cdef class Plan:
                 if answer is not None:
                     start = self.replacements.size()
                     self.replacements.append(<string>answer.encode("utf-8", "surrogatepass"))
-                    self.changes[waiting.at(i)].replacement = Span(start, self.replacements.size())
+                    if self.is_allowed(start):
+                        end = self.replacements.size()
+                        self.changes[waiting.at(i)].replacement = Span(start, end)
         return 0
 
     cdef int write(self, Writer writer) except -1 nogil:
@@ -191,8 +216,12 @@ cdef class Editor:
     cdef vector[PyObject*] edit_of
     cdef vector[uint8_t] in_python
     cdef vector[double] running_totals
+    cdef WordMap never
+    cdef Phrases phrases
 
-    def __cinit__(self, edits, weights):
+    def __cinit__(self, edits, weights, never=(), phrases=()):
+        """No edit puts in a word of `never`. Each of `phrases` is drawn as one word."""
+        self.never, self.phrases = WordMap(never, True), Phrases(phrases)
         self.edits = tuple(edits)
         self.running_totals = list(accumulate(weights))
         if not self.edits or len(self.edits) != len(self.running_totals):
@@ -235,6 +264,8 @@ cdef class Editor:
             for i in range(texts.views.size()):
                 text = texts.views[i]
                 find_words(text, words, True)
+                if self.phrases.numbers.size():
+                    plan.add_phrases(text, words)
                 count = words.size()
                 if first + i < request.protected.size():
                     remove_protected(text, words, request.protected[first + i])

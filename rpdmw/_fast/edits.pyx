@@ -3,12 +3,18 @@
 cimport cython
 
 from rpdmw._fast.lexicon cimport find_lowered
-from rpdmw._fast.spelling cimport Speller
+from rpdmw._fast.spelling cimport Candidate, Speller
 from rpdmw._fast.stream cimport draw_below, draw_weighted
 from rpdmw._fast.text cimport (
-    Texts, append, append_char, char_at, cut, is_lower, is_upper, part, read_number, to_str,
-    to_upper, width,
+    Texts, append, append_char, char_at, cut, is_alpha, is_lower, is_upper, part, read_number,
+    to_str, to_upper, width,
 )
+from rpdmw._fast.usage cimport MISSPELT, Usage, Use
+
+cdef enum:
+    SHORTEST_CAPITALISED = 5
+
+cdef float PLAIN_SLIP = 2.55, COMMON_ZIPF = 4.3
 
 
 cdef int append_like(string& out, View replacement, View original) except -1 nogil:
@@ -52,16 +58,39 @@ cdef class Drop(Edit):
 
 cdef class Spell(Edit):
     cdef Speller speller
+    cdef Usage usage
 
-    def __cinit__(self, Speller speller not None):
-        self.speller = speller
+    def __cinit__(self, Speller speller not None, Usage usage not None):
+        self.speller, self.usage = speller, usage
         speller.prepare(1)
         speller.prepare(2)
+
+    cdef int32_t correction(self, View word) except -2 nogil:
+        """A word with a capital may be a name or an acronym, so it needs a plain slip."""
+        cdef vector[Candidate] near
+        cdef Py_ssize_t at
+        cdef bint has_capital = False
+        cdef Use use
+        cdef int32_t number
+        for at in range(word.size):
+            if word.data[at] in b"0123456789 /":  # a table's phrase
+                return -1
+            has_capital |= word.data[at] & 0xC0 != 0x80 and is_upper(char_at(word, at))
+        number = self.speller.correction(word) if is_alpha(char_at(word, 0)) else -1
+        if number < 0 or not has_capital:
+            return number
+        use = self.usage.use_of(word)
+        if word.size >= SHORTEST_CAPITALISED and (not use.zipf or use.roles & MISSPELT):
+            self.speller.search(word, 1, &near, COMMON_ZIPF - PLAIN_SLIP)
+            for found in near:
+                if found.number == number and found.cost <= PLAIN_SLIP:
+                    return number if self.speller.lexicon.zipfs[number] >= COMMON_ZIPF else -1
+        return -1
 
     cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:
         cdef size_t seen = memo.words.add(word)
         if seen == memo.answers.size():
-            memo.answers.push_back(self.speller.correction(word))
+            memo.answers.push_back(self.correction(word))
         if memo.answers[seen] < 0:
             return 0
         append_like(out, self.speller.lexicon.words.word(memo.answers[seen]), word)

@@ -42,6 +42,7 @@ cpdef enum Trait:
     REGIONAL = 1 << 19
     TURNED = 1 << 20
     RARE = 1 << 21
+    TAG = 1 << 22  # counts only after a letter
     # The rest tell of the chunk that a character stands in.
     SETTLED = 8192  # it is made of known words
     DOTTED = 16384  # it is a domain or a dotted name

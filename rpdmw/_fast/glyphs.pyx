@@ -52,7 +52,7 @@ cdef class Glyphs:
         """Each text that has characters of the `wanted` traits: its position, and those traits."""
         cdef Texts batch = as_texts(texts)
         cdef vector[uint32_t] found = vector[uint32_t](batch.views.size())
-        cdef uint32_t traits
+        cdef uint32_t traits, own, last
         cdef uint32_t of_ascii[128]
         cdef Py_ssize_t at
         cdef size_t row
@@ -61,13 +61,12 @@ cdef class Glyphs:
             for at in range(128):
                 of_ascii[at] = self.of(at).traits
             for row in range(found.size()):
-                text, at, traits = batch.views[row], 0, 0
+                text, at, traits, last = batch.views[row], 0, 0, 0
                 while at < text.size:
                     if text.data[at] < 128:
-                        traits |= of_ascii[text.data[at]]
-                        at += 1
+                        own, at = of_ascii[text.data[at]], at + 1
                     else:
-                        traits |= self.of(char_at(text, at)).traits
-                        at += width(text.data[at])
+                        own, at = self.of(char_at(text, at)).traits, at + width(text.data[at])
+                    traits, last = traits | own & (~TAG | TAG * (last & LETTER)), own
                 found[row] = traits & wanted
         return [(row, found[row]) for row in range(found.size()) if found[row]]

@@ -93,7 +93,7 @@ cdef class Guesses:
             self.edges.letters[i] = glyph.code
             append_char(self.key, glyph.kind.readings[0].letters[0])
         if self.knows.trie.speller.lexicon.words.find(view_of(self.key)) >= 0:
-            state.size, state.own, state.rough = size, size, True
+            state.size, state.own = size, size
             state.cost, state.tricks = self.knows.costs.reversed, REVERSED
             self.edges.offer(state, view_of(self.key), self.knows.use_of(view_of(self.key)))
         return 0

@@ -9,7 +9,8 @@ from libc.math cimport log10
 from libcpp.string cimport string
 
 from rpdmw._fast.text cimport (
-    Texts, append_char, as_texts, char_at, cut, part, previous, read_number, to_lower, width,
+    Texts, append_char, as_texts, char_at, cut, part, previous, read_number, to_lower, view_of,
+    width,
 )
 
 
@@ -24,18 +25,29 @@ cdef int32_t find_lowered(WordMap words, View word) except -2 nogil:
     cdef Py_ssize_t at = 0
     cdef string lowered
     cdef Py_UCS4 c
+    cdef int casefolded
     if number >= 0:
         return number
     while at < word.size and word.data[at] < 128:
         at += 1
     if at == word.size:
         return -1
-    at = 0
-    while at < word.size:
-        c = char_at(word, at)
-        append_char(lowered, <Py_UCS4>39 if c == "’" else to_lower(c))
-        at += width(word.data[at])
-    return words.find(View(<const unsigned char*>lowered.data(), lowered.size()))
+    for casefolded in range(2):  # a user's list has ß and ς, and wordfreq's have not
+        at = 0
+        lowered.clear()
+        while at < word.size:
+            c = to_lower(char_at(word, at))
+            if casefolded and c == "ß":
+                append_char(lowered, "s")
+                c = "s"
+            elif casefolded and c == "ς":
+                c = "σ"
+            append_char(lowered, <Py_UCS4>39 if c == "’" else c)
+            at += width(word.data[at])
+        number = words.find(view_of(lowered))
+        if number >= 0:
+            break
+    return number
 
 
 @cython.final

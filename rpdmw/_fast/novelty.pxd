@@ -12,6 +12,7 @@ cdef class Novelty:
     cdef Usage usage
     cdef Glyphs glyphs
     cdef float unlisted, rarest, compounds
+    cdef float compounding  # how readily the language makes them
     cdef vector[uint32_t] grams, heads
     cdef vector[uint16_t] tails
     cdef uint32_t endings[256]

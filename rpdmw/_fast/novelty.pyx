@@ -83,6 +83,7 @@ cdef class Novelty:
                     slot = tail_slot(word, cut)
                     self.tails[slot] += self.tails[slot] < 0xFFFF
                 heads.push_back(number)
+        self.compounding = pow(min(1.0, self.compounds / (usage.uses.size() + 1.0)), 3)
         # The share of running words that are not listed.
         self.unlisted = log10(max(0.01, (1 - listed) * pow(10, 0.35 * (min(rarest, 3) - 3))))
 
@@ -133,7 +134,7 @@ cdef class Novelty:
                 best = max(best, chance / self.heads.size())
             elif self.is_compound(word, cut):
                 chance = (self.heads[head] + 0.1) * (tails + 0.3) / self.compounds
-                best = max(best, chance / self.heads.size())
+                best = max(best, chance * self.compounding / self.heads.size())
         return log10f(best)
 
     cdef float zipf_of(self, View word) except 100 nogil:

@@ -41,9 +41,9 @@ cdef class Trie:
                 if is_offered(usage.uses[number]) and is_spelt(word, glyphs):
                     if without is None or not is_offered(without.use_of(word)):
                         words.push_back(number)
-            self.nodes.reserve(3 * words.size() + 1)
             self.nodes.push_back(Node(0, 0, 0, 0, -1, 0, 0, 0, 0))
             self.grow(0, words.data(), words.size(), 0)
+            self.nodes.shrink_to_fit()
         self.speller = self.speller_of(words, 1.7, 1)
         self.far_speller = self.speller_of(words, 3.0 if without is None else 9, 2)
 

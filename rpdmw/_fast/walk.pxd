@@ -15,7 +15,7 @@ cdef class Walk:
     cdef Edges edges
     cdef Guesses guesses
     cdef int steps_left
-    cdef bint restores_vowels, respells
+    cdef bint restores_vowels, has_vowels, respells
 
     cdef int find(self, int start) except -1 nogil
     cdef int walk(self) except -1 nogil

@@ -17,7 +17,7 @@ from rpdmw._fast.window cimport TRUSTED, WORD, Glyph, Unit
 
 cdef enum:
     MOST_STEPS = 600  # from one place, which keeps time linear on any text
-    MOST_VOWELS = 4
+    MOST_VOWELS = 5
     WIDEST_SEPARATOR = 6
 
 
@@ -62,7 +62,8 @@ cdef class Walk:
             for at in range(start, unit.end):
                 vowels += is_vowel(self.window.glyphs[at].kind.sound)
             self.restores_vowels, self.respells = 10 * vowels <= 3 * size and size > 2, False
-            if self.restores_vowels and not (vowels and self.edges.found_whole):
+            self.has_vowels = vowels > is_vowel(glyph.kind.sound)
+            if self.restores_vowels and not (self.has_vowels and self.edges.found_whole):
                 self.walk()
             self.guesses.read_backwards()
         if not self.edges.found_whole:
@@ -208,7 +209,9 @@ cdef class Walk:
         if masked:
             pay(&state, MASK, self.knows.costs.mask, self.knows.costs.again)
         else:
-            state.cost += self.knows.costs.vowel + 0.5 * (state.slips == 0)
+            state.cost += self.knows.costs.vowel * (
+                1.5 if state.slips == 0 else 1 if self.has_vowels else 0.5
+            )
             state.tricks, state.slips = state.tricks | VOWELS, state.slips + 1
         state.at, state.size, state.piece = state.at + masked, state.size + 1, state.piece + 1
         for i in range(state.node.first, state.node.first + state.node.count):
@@ -216,7 +219,9 @@ cdef class Walk:
             if best_of(child) - state.cost < self.edges.floor:
                 break
             if (masked or is_vowel(child.sound)) and (
-                child.bases & following.kind.bases or not following.traits & LETTER
+                child.bases & following.kind.bases
+                or not following.traits & LETTER
+                or not (masked or self.has_vowels or is_vowel(state.node.sound))
             ):
                 then = state
                 then.node, then.cost = child, then.cost + 0.5 * (not is_vowel(child.sound))

@@ -10,12 +10,11 @@ from libc.stdint cimport uint64_t
 from libcpp.unordered_map cimport unordered_map
 
 from rpdmw._fast.glyphs cimport (
-    ACCENTED, ALIEN, BARRIER, DIGIT, DOTTED, GAP, LETTER, MARKUP, SETTLED, UPPER,
+    ACCENTED, ALIEN, BARRIER, DIGIT, DOTTED, GAP, LETTER, SETTLED, UPPER,
 )
 from rpdmw._fast.knowledge cimport may_be_piece
-from rpdmw._fast.text cimport append_char, byte_at, char_at, view_of, width
+from rpdmw._fast.text cimport append_char, char_at, view_of, width
 from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
-from rpdmw._fast.words cimport tag_size
 
 cdef enum:
     LONGEST_RUN = 4  # more of one character tell no more
@@ -34,11 +33,6 @@ for code in (*range(0xC0, 0x500), *range(0x1E00, 0x1F00)):
         COMPOSED[int(parts[0], 16) << 32 | int(parts[1], 16)] = code
 
 
-cdef inline bint is_block_tag(View text, Py_ssize_t at) noexcept nogil:
-    at += 1 + (byte_at(text, at + 1) == b"/")
-    return byte_at(text, at) | 32 in b"dhlpt" or byte_at(text, at + 1) | 32 == b"r"
-
-
 cdef inline float number_odds(int digits) noexcept nogil:
     return -2.5 - 0.8 * digits
 
@@ -50,19 +44,13 @@ cdef class Window:
         self.key.reserve(12 * MOST_GLYPHS)  # so that `spell` cannot fail
 
     cdef int add_gap(self, View text, Span gap, size_t chunk) except -1 nogil:
-        """One glyph for all that lies between two chunks."""
-        cdef Py_ssize_t size, tags = 0, spaces = 0, at = gap.start
+        """One glyph for all that lies between two chunks. Its code is its width."""
+        cdef Py_ssize_t spaces = 0, at = gap.start
         cdef uint32_t traits = GAP
         while at < gap.end and not traits & BARRIER:
-            size = tag_size(text, at)
-            tags, spaces = tags + (size > 0), spaces + (size == 0)
-            if size:
-                traits |= BARRIER * is_block_tag(text, at)
-            elif self.knows.glyphs.of(char_at(text, at)).traits & (GAP | BARRIER) != GAP:
+            if self.knows.glyphs.of(char_at(text, at)).traits & (GAP | BARRIER) != GAP:
                 traits |= BARRIER
-            at += size or width(text.data[at])
-        if tags:  # half of a pair of tags would be left behind
-            traits |= BARRIER if spaces or tags % 2 and not self.knows.bold else MARKUP
+            at, spaces = at + width(text.data[at]), spaces + 1
         self.glyphs.push_back(Glyph(self.knows.glyphs.of(32), spaces, traits, gap.start, chunk, 0))
         return 0
 
@@ -232,7 +220,7 @@ cdef class Window:
         if first:
             zipf = max(zipf, 1) if cut - start == 2 else zipf  # 49ers
             return max(zipf, use.zipf + 0.7 + number_odds(cut - start))
-        use.zipf += 2.2 if self.glyphs[cut].code == ord("5") else 1  # top5 is no plural
+        use.zipf += 1.7 if self.glyphs[cut].code == ord("5") else 1  # top5 is no plural
         return max(zipf, use.zipf + number_odds(end - cut))
 
     cdef void find_runs(self) noexcept nogil:

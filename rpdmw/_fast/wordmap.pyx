@@ -10,6 +10,11 @@ from rpdmw._fast.text cimport Texts, append, as_texts
 cdef uint64_t SALT = int.from_bytes(os.urandom(8), "little")
 
 
+cdef inline bint is_full(size_t count, size_t capacity) noexcept nogil:
+    """The largest tables trade a longer search for megabytes."""
+    return 4 * count > (3 if capacity >= 1 << 19 else 2) * capacity
+
+
 @cython.final
 cdef class WordMap:
     def __cinit__(self, words=(), bint ignore_ascii_case=False):
@@ -25,7 +30,7 @@ cdef class WordMap:
         cdef vector[Slot] old
         cdef size_t at, capacity = 16
         cdef Slot slot
-        while capacity < 2 * count:
+        while is_full(count, capacity):
             capacity *= 2
         if capacity <= self.slots.size():
             return 0
@@ -50,7 +55,7 @@ cdef class WordMap:
             append(self.keys, word)
             self.starts.push_back(self.keys.size())
             slot[0] = Slot(head, word.size, number)
-            if 2 * <size_t>self.count() > self.slots.size():
+            if is_full(self.count(), self.slots.size()):
                 self.reserve(self.count())
         return number
 

@@ -63,7 +63,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "min-score": {"type": float, "metavar": "SCORE", "help": "abstain below this score"},
     "language": {"metavar": "CODE", "help": "the texts' language, such as de"},
     "perturbations": _NAMES | {"metavar": "NAME,...", "help": "default: spell,synonym,drop"},
-    "repairs": _NAMES | {"metavar": "NAME,...", "help": "the repair steps, in order"},
+    "repairs": _NAMES | {"metavar": "NAME,...", "help": "the steps, in order; +NAME adds one"},
     "protect": _NAMES | {"metavar": "WORD,...", "help": "never change these"},
     "dictionary": {"metavar": "FILE", "help": "more correct words, one a line"},
     "synonyms": {"metavar": "FILE", "help": "a thesaurus in place of WordNet"},

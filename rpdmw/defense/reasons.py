@@ -1,8 +1,6 @@
 """Why an answer came: the words that drove it, and what a variant changed."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import compress, pairwise
 from typing import TypeAlias
 
@@ -15,13 +13,10 @@ from rpdmw.defense.results import Reason, Repair, Vote
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.limits import checked_count
 from rpdmw.models.classifier import Probabilities, log_odds
+from rpdmw.perturb.changes import WORD, aligned
 
-Span = tuple[int, int]
 Word: TypeAlias = "regex.Match[str]"
 
-_WORD = regex.compile(r"\p{Han}|[^\s\p{P}\p{Han}]+(?:['’]\p{L}+)*")
-_TOKEN = regex.compile(rf"{_WORD.pattern}|\p{{P}}")
-_WINDOW = 64  # tokens that are compared at once, since difflib's time grows with their square
 _PASSAGE_WORDS = 48
 _PASSAGES = 3
 _LEAST_SHARE = 0.1  # of the strongest word's weight
@@ -31,34 +26,9 @@ def changes_between(before: str, after: str) -> list[Repair]:
     """The words that differ, with their places in `before`. Spacing alone is no change."""
     pairs = (
         Repair(start, end, before[start:end], after[slice(*span)])
-        for (start, end), span in _aligned(before, after)
+        for (start, end), span in aligned(before, after)
     )
     return [pair for pair in pairs if pair.before != pair.after]
-
-
-def _aligned(before: str, after: str) -> Iterator[tuple[Span, Span]]:
-    """Each token that both have, and each stretch between those, as a span of either text."""
-    old, new = ([t.span() for t in _TOKEN.finditer(text)] for text in (before, after))
-    a, b, i, j = _TOKEN.findall(before), _TOKEN.findall(after), 0, 0
-
-    def span(tokens: list[Span], at: int, count: int, text: str) -> Span:
-        start = tokens[at][0] if at < len(tokens) else len(text)
-        return start, tokens[at + count - 1][1] if count else start
-
-    while i < len(a) or j < len(b):
-        gone, added = 1, 1
-        if a[i : i + 1] != b[j : j + 1]:
-            gone, added = _first_difference(a[i : i + _WINDOW], b[j : j + _WINDOW])
-        yield span(old, i, gone, before), span(new, j, added, after)
-        i, j = i + gone, j + added
-
-
-def _first_difference(a: list[str], b: list[str]) -> tuple[int, int]:
-    """How many tokens of each come before they agree again."""
-    if a and b and a[1:3] == b[1:3]:
-        return 1, 1
-    block = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()[0]
-    return block.a, block.b
 
 
 def votes_of(decision: Decision, text: str, verdict: Verdict) -> list[Vote]:
@@ -107,7 +77,7 @@ def driving_words(
     # The writer's own words explain best, where they give this answer.
     is_own = np.array([variant in (text, verdict.repaired) for variant in verdict.variants])
     read = verdict.variants[int((scores[:, position] + 4 * agrees + 2 * is_own).argmax())]
-    words = list(_WORD.finditer(read))
+    words = list(WORD.finditer(read))
     passages = [words[at : at + _PASSAGE_WORDS] for at in range(0, len(words), _PASSAGE_WORDS)]
     if not (checked_count("words", most, 0, 1000) and passages):
         return []
@@ -123,7 +93,7 @@ def driving_words(
             if loss > weights.get(key, (0,))[0]:
                 weights[key] = (float(loss), own[0])
     ranked = sorted(weights.values(), key=lambda pair: -pair[0])[:most]
-    spans, sources = zip(*_aligned(read, text), strict=True)
+    spans, sources = zip(*aligned(read, text), strict=True)
     ends = [end for _, end in spans]
     return [
         Reason(word[0], start, end, weight)

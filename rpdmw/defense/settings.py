@@ -8,7 +8,7 @@ from typing import Any
 from rpdmw.defense import methods
 from rpdmw.defense.decision import Threshold, checked_guard, checked_threshold
 from rpdmw.errors import Error, unknown
-from rpdmw.hooks import Registered, Registry, listed
+from rpdmw.hooks import Registered, Registry, listed, with_defaults
 from rpdmw.limits import checked_fraction
 from rpdmw.perturb import Perturber, Repairer, perturbations, repairs
 from rpdmw.perturb.language import Language, checked_language
@@ -80,8 +80,8 @@ class Settings:
             "method": _method_entry(self.method),
             "guard": checked_guard(self.guard),
             "threshold": checked_threshold(self.threshold),
-            "perturbations": listed(self.perturbations),
-            "repairs": listed(self.repairs),
+            "perturbations": with_defaults(self.perturbations, DEFAULT_PERTURBATIONS),
+            "repairs": with_defaults(self.repairs, DEFAULT_REPAIRS),
             "protect": listed(self.protect),
         }
         for name in ("min_score", "abstain_below"):

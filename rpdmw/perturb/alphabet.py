@@ -64,7 +64,10 @@ class Alphabet:
         traits: int = sum(trait for trait, kind in TRAITS.items() if kind.match(character))
         category = unicodedata.category(character)
         own, rarity = "'" if character in APOSTROPHES else self.fold(character), 0.0
-        if UNSPACED.match(character) or category in ("Cn", "Co", "Cs"):
+        if character == "ſ":  # it folds to s, but is read as f
+            own = character
+        is_alien = UNSPACED.match(character) or category in ("Cn", "Co", "Cs")
+        if is_alien and not letters_behind(character):
             kind = Trait.LETTER | Trait.ALIEN if category[0] in "LM" else 0
             return traits | kind, "?", ODD_RARITY, (("\ufffd", "\ufffd", "", 0, 0, False),)
         if character.isspace():

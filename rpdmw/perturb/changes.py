@@ -1,11 +1,19 @@
 """Arithmetic on changes: sorted spans of a text, each with what it becomes."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any, TypeVar
 
+import regex
+
+Span = tuple[int, int]
 Change = tuple[int, int, str]
 Place = TypeVar("Place", bound=tuple[int, int, Any])
+
+WORD = regex.compile(r"\p{Han}|[^\s\p{P}\p{Han}]+(?:['’]\p{L}+)*")
+_TOKEN = regex.compile(rf"{WORD.pattern}|\p{{P}}")
+_WINDOW = 64  # tokens that are compared at once, since difflib's time grows with their square
 
 
 def applied(text: str, changes: list[Change]) -> str:
@@ -60,3 +68,41 @@ def moved(
         if result.startswith(own := readings[0][0], start + shift):
             kept.append((start + shift, start + shift + len(own), readings))
     return kept
+
+
+def differences(before: str, after: str) -> list[Change]:
+    """The changes, word by word, that make `after` of `before`."""
+    changes, old_done, new_done = [], 0, 0
+    ends = [(old[1], new[1]) for old, new in aligned(before, after)]
+    for old_end, new_end in [*ends, (len(before), len(after))]:
+        old, new = before[old_done:old_end], after[new_done:new_end]
+        if old != new:
+            gap = int(old[:1] == new[:1] == " ")
+            changes.append((old_done + gap, old_end, new[gap:]))
+        old_done, new_done = old_end, new_end
+    return changes
+
+
+def aligned(before: str, after: str) -> Iterator[tuple[Span, Span]]:
+    """Each token that both have, and each stretch between those, as a span of either text."""
+    old, new = ([t.span() for t in _TOKEN.finditer(text)] for text in (before, after))
+    a, b, i, j = _TOKEN.findall(before), _TOKEN.findall(after), 0, 0
+
+    def span(tokens: list[Span], at: int, count: int, text: str) -> Span:
+        start = tokens[at][0] if at < len(tokens) else len(text)
+        return start, tokens[at + count - 1][1] if count else start
+
+    while i < len(a) or j < len(b):
+        gone, added = 1, 1
+        if a[i : i + 1] != b[j : j + 1]:
+            gone, added = _first_difference(a[i : i + _WINDOW], b[j : j + _WINDOW])
+        yield span(old, i, gone, before), span(new, j, added, after)
+        i, j = i + gone, j + added
+
+
+def _first_difference(a: list[str], b: list[str]) -> tuple[int, int]:
+    """How many tokens of each come before they agree again."""
+    if a and b and a[1:3] == b[1:3]:
+        return 1, 1
+    block = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()[0]
+    return block.a, block.b

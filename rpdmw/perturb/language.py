@@ -31,6 +31,7 @@ FREQUENCY_TOTAL = 5.4e11  # the sum of the counts in symspellpy's dictionary
 MODEL_WORD_ZIPF = 2.0
 # A training set overstates how common the words that it happens to hold are.
 SMALL_SAMPLE = 0.5
+TYPO_ZIPF = 1.5  # the words of a frequency list that are rarer than this are mostly slips
 BUILT = ("speller", "synonyms", "pairs", "added_words")
 
 
@@ -46,7 +47,7 @@ def english_words() -> str:
 def _speller(code: str, added: dict[str, float]) -> Speller:
     lines = english_words()
     if code != ENGLISH:  # rarer words are known, but not offered as corrections
-        ranked = ((z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code))
+        ranked = ((z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code) if z > TYPO_ZIPF)
         lines, added = "", {word: zipf for zipf, words in ranked for word in words} | added
     lexicon = Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values()))
     return Speller(lexicon, slurs(code))
@@ -86,7 +87,9 @@ class Language:
         self.user_words = {} if dictionary is None else read_dictionary(dictionary)
         self.model_words = dict[str, float]()
         self._synonym_lines = (
-            None if synonyms is None else table_lines(read_synonyms(synonyms), lower_keys=True)
+            None
+            if synonyms is None
+            else table_lines(read_synonyms(synonyms), lower_keys=True, never=slurs(self.code))
         )
 
     @property

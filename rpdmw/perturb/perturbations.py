@@ -19,7 +19,7 @@ from rpdmw.hooks import (
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protected
 from rpdmw.perturb.word_files import Dictionary
-from rpdmw.perturb.word_tables import Replacements, table_lines
+from rpdmw.perturb.word_tables import Replacements, table_lines, word_key
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,13 @@ class Table:
 
 
 class WordTable(Table):
-    """Replacements for whole words, in any case. Compiled into the engine."""
+    """Replacements for whole words or phrases, in any case. Compiled into the engine."""
 
     def compile(self, language: Language) -> WordSwap:
         lines = table_lines(self.replacements, lower_keys=True)
-        keys = list(self.replacements)
-        whole = {row for row, start, end in Words(False)(keys) if end - start == len(keys[row])}
-        for row, key in enumerate(keys):
-            if row not in whole:
-                raise Error(f"The key {key!r} would never match: a key is one word, of letters.")
+        for key in self.replacements:
+            if not key.strip():
+                raise Error(f"The key {key!r} would never match: it is blank.")
         return WordSwap(lines)
 
 
@@ -57,8 +55,20 @@ class EngineEdit:
     compile: Callable[[Language], Edit]
 
 
+def table_or_function(entry: Registered) -> Any:
+    return WordTable(entry.value) if isinstance(entry.value, Mapping) else entry.value
+
+
+def phrases_of(entries: list[Registered]) -> list[str]:
+    """The keys of word tables that are not one word of letters, such as `gr8` and `no cap`."""
+    tables = [t for t in map(table_or_function, entries) if isinstance(t, WordTable)]
+    keys = [word_key(key) for table in tables for key in table.replacements if not key.isalpha()]
+    words = {row for row, start, end in Words(False)(keys) if end - start == len(keys[row])}
+    return [key for row, key in enumerate(keys) if row not in words]
+
+
 def compile_edit(entry: Registered, language: Language) -> Edit:
-    value: Any = WordTable(entry.value) if isinstance(entry.value, Mapping) else entry.value
+    value = table_or_function(entry)
     if isinstance(value, WordTable | CharacterTable | EngineEdit):
         return call_plugin(entry, value.compile, language)
     if callable(value):
@@ -68,6 +78,8 @@ def compile_edit(entry: Registered, language: Language) -> Edit:
 
 @hookimpl
 def rpdmw_register_perturbations(register: Register) -> None:
-    register("spell", EngineEdit(lambda language: Spell(language.speller)))
+    register(
+        "spell", EngineEdit(lambda language: Spell(language.speller, language.frequencies.usage))
+    )
     register("synonym", EngineEdit(lambda language: language.synonyms))
     register("drop", EngineEdit(lambda language: Drop()))

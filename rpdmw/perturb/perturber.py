@@ -9,7 +9,7 @@ from rpdmw._fast.editor import Editor
 from rpdmw._fast.stream import stream_keys
 from rpdmw._fast.text import Texts
 from rpdmw.errors import Error, unknown
-from rpdmw.hooks import Registry, listed
+from rpdmw.hooks import Registry, with_defaults
 from rpdmw.limits import (
     MAX_PERTURB_CHARACTERS,
     MAX_REPLICATES,
@@ -22,6 +22,7 @@ from rpdmw.perturb import perturbations as built_ins
 from rpdmw.perturb.language import Language, as_language
 from rpdmw.perturb.protection import Protected, Protection
 from rpdmw.perturb.secret import Seed, make_secret
+from rpdmw.perturb.slurs import slurs
 from rpdmw.perturb.word_files import Dictionary, Synonyms, declared_words
 
 DEFAULT_PERTURBATIONS = ("spell", "synonym", "drop")
@@ -51,7 +52,7 @@ class Perturber:
         synonyms: Synonyms | None = None,
         language: str | Language | None = None,
     ) -> None:
-        self._perturbations = listed(perturbations)
+        self._perturbations = with_defaults(perturbations, DEFAULT_PERTURBATIONS)
         self._compiled: list[Editor] = []  # a list, so that reseeded copies share it while empty
         self.secret = make_secret(seed)
         entries = self._entries()
@@ -73,8 +74,10 @@ class Perturber:
     def compile(self) -> Editor:
         """The tables, compiled on first use. Calling it sooner makes a broken one fail sooner."""
         if not self._compiled:
-            edits = [built_ins.compile_edit(entry, self.language) for entry in self._entries()]
-            self._compiled.append(Editor(edits, self.weights))
+            entries = self._entries()
+            edits = [built_ins.compile_edit(entry, self.language) for entry in entries]
+            phrases = built_ins.phrases_of(entries)
+            self._compiled.append(Editor(edits, self.weights, slurs(self.language.code), phrases))
         return self._compiled[0]
 
     def perturb(self, texts: Iterable[str], k: int = 5, replicates: int = 7) -> list[list[str]]:
@@ -96,7 +99,8 @@ class Perturber:
         """
         rate = checked_fraction("rate", rate)
         batch = _checked_batch(texts, replicates)
-        variants = self.compile().by_word(batch, self.secret, rate, replicates, self._spans(batch))
+        spans = self.protection.spans_of(batch)
+        variants = self.compile().by_word(batch, self.secret, rate, replicates, spans)
         return variants.groups(replicates)
 
     def reseeded(self, seed: Seed) -> "Perturber":
@@ -111,10 +115,7 @@ class Perturber:
 
     def variants(self, texts: Texts, keys: Sequence[int], k: int, replicates: int) -> Texts:
         """For defence methods: the variants of all texts in a row, not yet made into strings."""
-        return self.compile().by_key(texts, keys, k, replicates, self._spans(texts))
-
-    def _spans(self, texts: Texts) -> list[list[tuple[int, int]]]:
-        return [self.protection.spans(text) for text in texts] if self.protection else []
+        return self.compile().by_key(texts, keys, k, replicates, self.protection.spans_of(texts))
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_compiled": []}

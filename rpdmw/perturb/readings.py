@@ -16,6 +16,7 @@ from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.repairer import Repairer
 from rpdmw.perturb.shipped import shipped
+from rpdmw.perturb.slurs import slurs
 
 # Odds in powers of ten, and frequencies on the Zipf scale.
 CHANNEL = {
@@ -87,7 +88,7 @@ class Readings:
             language.frequencies.usage,
             language.synonyms,
             language.model_words,
-            (*NEGATIONS, *BROKEN_NEGATIONS, *own_words),
+            (*NEGATIONS, *BROKEN_NEGATIONS, *own_words, *slurs(language.code)),
             _alarming_words() if escaping else (),
             channel,
         )
@@ -128,12 +129,12 @@ class Readings:
         if words > LONG_WORDS:
             if escaping or least > LONG_LEAD:
                 return []
-            [likeliest] = reader.likeliest([text], self._untouchable([text]))
+            [likeliest] = reader.likeliest([text], self.protection.spans_of([text]))
             replaced = tuple({*text.lower().split()} - {*likeliest.lower().split()})
             is_useful = likeliest != text and not self.is_foreign(text)
             return [Reading(likeliest, LONG_LEAD, replaced)] * is_useful
         chance = max(0, math.log10(words / SENTENCE_WORDS))
-        [swaps] = reader.swaps([text], min(0, least + chance), self._untouchable([text]))
+        [swaps] = reader.swaps([text], min(0, least + chance), self.protection.spans_of([text]))
         if not any(swap[0] >= least + chance for swap in swaps) or self.is_foreign(text):
             swaps = []
         swaps = sorted([*swaps, *_placed(text, corrections)], reverse=True)
@@ -153,7 +154,7 @@ class Readings:
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
     ) -> list[list[str]]:
-        drawn = self._reader().sample(texts, secret, samples, suspicion, self._untouchable(texts))
+        drawn = self._reader().sample(texts, secret, samples, suspicion, self.protection.spans_of(texts))
         return drawn.groups(len(samples))
 
     def is_foreign(self, text: str) -> bool:
@@ -162,9 +163,6 @@ class Readings:
             return True
         [spans] = self._repairer.foreign([text])
         return 2 * sum(end - at for at, end in spans) > len(text)
-
-    def _untouchable(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
-        return [self.protection.spans(text) for text in texts] if self.protection else []
 
     def __getstate__(self) -> dict[str, object]:
         return {"language": self.language, "protection": self.protection, "_readers": {}}

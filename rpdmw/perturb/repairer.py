@@ -8,7 +8,7 @@ from operator import or_
 from typing import Any
 
 from rpdmw._fast import surroundings
-from rpdmw.hooks import Registry, listed
+from rpdmw.hooks import Registry, with_defaults
 from rpdmw.limits import checked_count, checked_texts
 from rpdmw.perturb import repairs as built_ins
 from rpdmw.perturb.changes import apart_from, applied, composed, moved
@@ -39,7 +39,7 @@ class Repairer:
         bold: bool = False,
         language: str | Language | None = None,
     ) -> None:
-        self._names = listed(steps)
+        self._names = with_defaults(steps, DEFAULT_REPAIRS)
         self.bold = bold
         words = vocabulary.keys() if isinstance(vocabulary, Mapping) else vocabulary
         entries = self._entries()

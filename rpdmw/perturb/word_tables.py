@@ -28,15 +28,22 @@ def weighted(key: str, options: object) -> dict[str, float]:
 
 def word_key(word: str) -> str:
     """A word as the engine looks it up."""
-    return word.lower().replace("’", "'")
+    return " ".join(word.lower().replace("’", "'").split())
 
 
-def table_lines(table: Replacements, lower_keys: bool = False, resolution: int = 10**6) -> str:
+def table_lines(
+    table: Replacements,
+    lower_keys: bool = False,
+    resolution: int = 10**6,
+    never: Set[str] = frozenset(),
+) -> str:
+    """No word of `never` is offered as a replacement."""
     if not isinstance(table, Mapping):
         raise Error(f"A table maps strings to their replacements; got a {type(table).__name__}.")
     merged: dict[str, dict[str, float]] = {}
     for key, options in table.items():
-        if (weights := weighted(key, options)) and key:
+        weights = {t: w for t, w in weighted(key, options).items() if t.lower() not in never}
+        if weights and (word_key(key) if lower_keys else key):
             merged.setdefault(word_key(key) if lower_keys else key, {}).update(weights)
     lines = []
     for key, weights in merged.items():

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rpdmw.hooks import Register as Register
     from rpdmw.models.loaders import ModelRequest as ModelRequest
     from rpdmw.perturb.repairs.step import Suspect as Suspect
+    from rpdmw.perturb.repairs.step import WholeText as WholeText
     from rpdmw.plugins.checks import check_plugin as check_plugin
 
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Site": "rpdmw._fast.site",
     "Suspect": "rpdmw.perturb.repairs.step",
     "Target": "rpdmw.evaluation.attack.kinds",
+    "WholeText": "rpdmw.perturb.repairs.step",
     "check_plugin": "rpdmw.plugins.checks",
 }
 __all__ = list(_HOMES)

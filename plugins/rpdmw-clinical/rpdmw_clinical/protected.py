@@ -4,19 +4,25 @@ import re
 
 # OCR reads the 0 of pN0 as an O.
 _TNM = r"(?:T(?:[0-4XxO]|is|a)|N[0-3XxO]|M[01XxO])(?:[a-d][12]?|mic?)?"
-STAGES = re.compile(
-    rf"\b(?:(?:[ycpra]{{0,2}}{_TNM})+|y?p(?:TNM|[TNM])"
-    r"|(?i:(?:stage|grade|level|gleason|figo|fuhrman|clark)(?:['’]?s)?"
-    r"(?:[\s:.]{1,4}(?:score|pattern|stage|grade|level))?"
-    r"(?:[\s:.]{1,4}(?:[IV]{1,4}|\d{1,2})[a-c]?\d?(?![^\W_]))?))\b"
+# After its first letter: a pattern that starts with a set of characters is several times as quick.
+_STAGE = (
+    r"(?:(?<=T)(?:[0-4XxO]|is|a)|(?<=N)[0-3XxO]|(?<=M)[01XxO])(?:[a-d][12]?|mic?)?"
+    rf"(?:[ycpra]{{0,2}}{_TNM})*\b|(?<=p[TNM])(?:NM)?\b"
 )
+GRADINGS = "stage grade level gleason figo fuhrman clark"
+GRADES = [
+    f"{numeral}{letter}"
+    for numeral in ("I", "II", "III", "IV", "V", "VI", "VII")
+    for letter in ("", "a", "b", "c", "a1", "a2", "b1", "b2", "c1", "c2")
+]
 UNITS = """
     mg mcg µg μg ug ng kg ml dl cm mm µm μm gy cgy mci meq mmol gram grams milligram milligrams
     microgram micrograms milliliter milliliters centimeter centimeters millimeter millimeters
 """
 # These count only after a number, as some are common without one.
 _AFTER_NUMBER = "|".join(UNITS.split()) + "|x|by|to|of|out of|in|inch|inches|percent|units?|gms?"
-AMOUNTS = re.compile(rf"\d[\s.-]{{0,4}}(?i:{_AFTER_NUMBER}|g|l|m|u|cc|iu)(?![^\W\dx])")
+_AMOUNT = rf"(?<=\d)[\s.-]{{0,4}}(?i:{_AFTER_NUMBER}|g|l|m|u|cc|iu)(?![^\W\dx])"
+STAGES_AND_AMOUNTS = re.compile(rf"[TNM0-9](?:{_STAGE}|{_AMOUNT})")
 LATERALITY = """
     left right lt rt bilateral bilaterally unilateral ipsilateral contralateral midline
     lul lll rul rml rll luq llq ruq rlq
@@ -32,8 +38,14 @@ NEGATING_PHRASES = """
 """
 
 PROTECTED: tuple[str | re.Pattern[str], ...] = (
-    STAGES,
-    AMOUNTS,
+    STAGES_AND_AMOUNTS,
+    *GRADES,
+    *(
+        f"{grading}{ending}{noun}"
+        for grading in GRADINGS.split()
+        for ending in ("", "s", "'s")
+        for noun in ("", " score", " pattern")
+    ),
     *f"{UNITS} {LATERALITY} {NEGATION}".split(),
     *NEGATING_PHRASES.split(","),
 )

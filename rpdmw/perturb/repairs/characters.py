@@ -18,7 +18,7 @@ import regex
 from rpdmw._fast.glyphs import Trait
 from rpdmw.perturb.repairs import turned
 from rpdmw.perturb.repairs.lookalikes import unstyled
-from rpdmw.perturb.repairs.turned import COMMON_ZIPF, Zipf
+from rpdmw.perturb.repairs.turned import Zipf
 
 PICTURE = regex.compile(r"(?![©®™])\p{Extended_Pictographic}|\p{Regional_Indicator}")
 INVISIBLE = regex.compile(r"(?![\s\x91-\x97])[\p{Default_Ignorable_Code_Point}\p{Cc}\uFFF9-\uFFFB]")
@@ -27,14 +27,18 @@ STYLED = (
     r"[\uFF01-\uFF5E\u2102-\u2149\u2460-\u24FF\uFB00-\uFB04\u1D00-\u1D22\uA730\uA731\uA7AF"
     r"ɢɪɴʀʏʙʜʟ\U0001D400-\U0001D7FF\U0001F110-\U0001F189]"
 )
+RAISED = (
+    r"[\u02B0-\u02B8\u02E1-\u02E3\u1D2C-\u1D6A\u1D9C\u1DA0\u1DBB\u2071\u207F\u2090-\u209C\u2C7C]"
+)
 GARBLED_START = r"[Â-ÅÎ-Ñâãïð]"
 TRAITS = {
     Trait.ESCAPE: regex.compile(r"[&%\\]"),
+    Trait.TAG: regex.compile("<"),
     Trait.GARBLED: regex.compile(GARBLED_START),
     Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E]"),
     Trait.REGIONAL: regex.compile(r"\p{Regional_Indicator}"),
     Trait.INVISIBLE: INVISIBLE,
-    Trait.STYLED: regex.compile(STYLED),
+    Trait.STYLED: regex.compile(f"{STYLED}|{RAISED}"),
     Trait.MARK: regex.compile(r"(?!\uFE0F)[\p{Mn}\p{Me}]"),
     Trait.TURNED: regex.compile(turned.TURNED_ONLY),
     Trait.EMOJI: PICTURE,
@@ -74,6 +78,7 @@ _FLAGS = """
 FLAGS = re.compile(f"(?:{'|'.join(f'{row[0]}[{row[1:]}]' for row in _FLAGS.split())})+")
 REGIONAL = {0x1F1E6 + i: letter for i, letter in enumerate(string.ascii_uppercase)}
 NEARBY = 100
+COMMON_ZIPF = 3.0
 CACHED_CHUNKS = 4096
 
 
@@ -108,6 +113,14 @@ def _unescaped(match: Any, reader: Reader) -> str:
     else:
         new = html.unescape(TWICE_ESCAPED.sub("&", new))
     return match[0] if NOT_TEXT.search(new) else new
+
+
+def _without_tags(match: Any, reader: Reader) -> str:
+    """Tags inside a word. Around some of its letters they may be honest emphasis."""
+    start, end = match.span()
+    sides = [match.string[at : at + 1].isalpha() for at in (start - 1, end)]
+    is_inside = reader.bold and any(sides) if match[2] else all(sides)
+    return match[2] or "" if is_inside else match[0]
 
 
 def _ungarbled(match: Any, reader: Reader) -> str:
@@ -164,7 +177,7 @@ def _regional_letters(match: Any, reader: Reader) -> str:
     """Regional indicators as letters, unless they all pair up into flags."""
     letters = match[0].translate(REGIONAL)
     runs = re.findall("[A-Z]+", letters)
-    is_word = reader.bold and len(runs[0]) > 4 and reader.zipf(runs[0]) > COMMON_ZIPF
+    is_word = reader.bold and len(runs[0]) > 2 and reader.zipf(runs[0]) > 8 - len(runs[0][:5])
     if len(letters) == 1:
         around = match.string[max(0, match.start() - 1) : match.end() + 1]
         return letters.lower() if any(map(str.isalpha, around)) else match[0]
@@ -225,6 +238,14 @@ BEFORE_DECODING = (
         re.compile(rf"[A-Za-z]{{0,2}}(?:{GARBLED_START}{_TRAIL}{{1,3}}){{1,100}}[a-z]?"),
         _ungarbled,
     ),
+    Layer(
+        Trait.TAG,
+        re.compile(
+            r"<(?:(\w{1,10})(?: [^<>\r\n]{0,80})?>([^\W\d_]{0,40})</\1>"
+            r"|!--[^<>\r\n]{0,80}-->|wbr ?/?>)"
+        ),
+        _without_tags,
+    ),
     # Windows-1252's quotes and dashes, read as Latin-1.
     Layer(
         Trait.RARE,
@@ -244,6 +265,11 @@ BEFORE_DECODING = (
         lambda *_: "",
     ),
     Layer(Trait.INVISIBLE, _chunks_with(INVISIBLE.pattern), _visible),
+    Layer(
+        Trait.STYLED,
+        re.compile(rf"{RAISED}(?: ?{RAISED}){{2,}}"),
+        lambda match, _: unicodedata.normalize("NFKC", match[0]),
+    ),
     Layer(Trait.STYLED, _chunks_with(STYLED), _without_styles),
     Layer(
         Trait.MARK,

@@ -17,7 +17,7 @@ BOLD = {
     "shortened": 0.5,  # a stretch stands for one letter, where it could be two
     "second_slip": 0.7,
     "vowel": 1.2,  # each further one that is left out
-    "reversed": 3.5,
+    "reversed": 3.0,
     "name": 1.5,  # a guess at what has a capital
     "rough": 0.5,  # a wrong or a needless letter, beside the slip's own cost
     "doubtful": 1.2,  # the same in a word that is short, or that people do write

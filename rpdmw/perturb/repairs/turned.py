@@ -11,14 +11,13 @@ TURNED_ONLY = "[ɐɔǝɟƃɥᴉɾʞɯɹʇʌʍʎ∀ƎℲ⅄┴Ɐ]"
 _CHUNK = r"[^\sacefghijkmrtvwy]{1,60}"
 TURNED_RUN = re.compile(rf"(?<!\S){_CHUNK}(?: {_CHUNK})*(?!\S)")
 WORD = re.compile(r"[^\W\d_]+")
-COMMON_ZIPF = 3.0
 Zipf = Callable[[str], float]
 
 
 def commonness(text: str, zipf: Zipf) -> float:
-    """The share of the letters that stand in common words."""
+    """The share of the letters that stand in known words. A short one must be common."""
     words = WORD.findall(text)
-    known = sum(len(word) for word in words if zipf(word) >= COMMON_ZIPF)
+    known = sum(len(word) for word in words if zipf(word) >= 3.5 - 0.25 * min(len(word), 9))
     return known / max(1, sum(map(len, words)))
 
 
