@@ -47,7 +47,9 @@ def english_words() -> str:
 def _speller(code: str, added: dict[str, float]) -> Speller:
     lines = english_words()
     if code != ENGLISH:  # rarer words are known, but not offered as corrections
-        ranked = ((z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code) if z > TYPO_ZIPF)
+        ranked = (
+            (z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code) if z > TYPO_ZIPF
+        )
         lines, added = "", {word: zipf for zipf, words in ranked for word in words} | added
     lexicon = Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values()))
     return Speller(lexicon, slurs(code))

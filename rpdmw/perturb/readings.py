@@ -154,7 +154,9 @@ class Readings:
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
     ) -> list[list[str]]:
-        drawn = self._reader().sample(texts, secret, samples, suspicion, self.protection.spans_of(texts))
+        drawn = self._reader().sample(
+            texts, secret, samples, suspicion, self.protection.spans_of(texts)
+        )
         return drawn.groups(len(samples))
 
     def is_foreign(self, text: str) -> bool:
