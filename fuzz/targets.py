@@ -26,6 +26,7 @@ from rpdmw._fast import (
 )
 from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.pairs import WordPairs
+from rpdmw._fast.phrases import Phrases
 from rpdmw._fast.reader import Reader
 from rpdmw._fast.site import Site
 from rpdmw._fast.sources import Sources
@@ -37,6 +38,7 @@ from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
 from rpdmw.models.onnx_folder import FIRST_INT8, WEIGHTS
+from rpdmw.perturb.changes import applied
 from rpdmw.perturb.hidden import hidden_texts
 from rpdmw.perturb.readings import CHANNEL, ESCAPING
 
@@ -56,7 +58,18 @@ SPELLER = Speller(Lexicon("good 900\nbad 800\ngod 70\nfilm 60\nfine 50\nthe 9000
 SYNONYMS = edits.WordSwap("good\t2 fine\t1 not bad\nfine\t1 good\nété\t1 ß\t1 \n")
 LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
 PAIRS = WordPairs(SPELLER.lexicon, "good film 50\nthe god 5\n", 1e8)
-REPAIRERS = rpdmw.Repairer(), rpdmw.Repairer(bold=True)
+DISGUISES = [
+    *PIECES,
+    *"ter|rible|idiot|stpd|elbirret|s t u |a.b.|ooo|**|||<|&#101;|%74|Ã©|<b>|</b>|dont".split("|"),  # noqa: SIM905
+    *"ｇ𝐚ᵗǝɹ🇦🇺🇸оѕακı\u0336\u064b\u20e3\ufe0f\u202c\u2800’🔥",
+    "a " * 1100,
+    "1l" * 1100,
+]
+REPAIRERS = (
+    rpdmw.Repairer(),
+    rpdmw.Repairer(bold=True),
+    rpdmw.Repairer(bold=True, dictionary=["straße", "été", "a'b"], vocabulary=["ter", "中"]),
+)
 FOLDER, SCRATCH = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
 TRANSFORMER = Path(__file__).parents[1] / "tests/models/data/format-1"
 FORGED = Path(SCRATCH.name, FIRST_INT8)
@@ -139,7 +152,7 @@ def editing(data: Data) -> None:
         LETTERS,
         edits.Callback(plugin),
     ]
-    engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3))
+    engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3), ["fine"], texts(data))
     protected, k, own = spans(data), data.ConsumeIntInRange(0, 9), texts(data)
     keys = stream.stream_keys(SECRET, own, [1] * len(own))
     assert len(list(engine.by_key(own, keys, k, 2, protected))) == 2 * len(own)
@@ -237,8 +250,22 @@ def transforming(data: Data) -> None:
 
 
 def repairing(data: Data) -> None:
-    repairer, whole = REPAIRERS[data.ConsumeBool()], text(data)
-    assert repairer.repair([whole])[0].count("\n") == whole.count("\n")
+    repairer = REPAIRERS[data.ConsumeIntInRange(0, len(REPAIRERS) - 1)]
+    raw = data.ConsumeBytes(200)
+    whole = "".join(chr(byte) if byte < 128 else DISGUISES[byte % len(DISGUISES)] for byte in raw)
+    [repaired], [(again, doubts)] = repairer.repair([whole]), repairer.alternatives([whole], 3)
+    assert repaired == again == applied(whole, repairer.changes(whole))
+    assert repaired.count("\n") == whole.count("\n")
+    assert all(repaired[start:end] == readings[0][0] for start, end, readings in doubts)
+    assert all(0 <= start < end <= len(whole) for start, end in repairer.foreign([whole])[0])
+
+
+def matching(data: Data) -> None:
+    phrases, own = Phrases(texts(data)), texts(data)
+    for row, start, end, _ in phrases.whole(own, data.ConsumeBool()):
+        assert 0 <= start < end <= len(own[row])
+    for whole, covered in zip(own, phrases.covered(own), strict=True):
+        assert all(0 <= start < end <= len(whole) for start, end in covered)
 
 
 def opening(data: Data) -> None:
@@ -279,7 +306,7 @@ def unpacking(data: Data) -> None:
 
 TARGETS = (
     packing, splitting, finding, editing, tables, spelling, reading, encoding, convolving,
-    transforming, repairing, opening, unpacking, uncovering,
+    transforming, repairing, matching, opening, unpacking, uncovering,
 )  # fmt: skip
 
 
