@@ -87,7 +87,8 @@ class _Server(uvicorn.Server):
         for listener in sockets or ():
             host, port = listener.getsockname()[:2]
             url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-            print(f"Serving on {url} (process {os.getpid()})", file=sys.stderr, flush=True)
+            # In one write, unlike print's two, so that the workers' lines do not mix.
+            sys.stderr.write(f"Serving on {url} (process {os.getpid()})\n")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for server in self.servers:

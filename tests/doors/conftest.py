@@ -121,7 +121,7 @@ class Server:
         workers = int(options[options.index("--workers") + 1]) if "--workers" in options else 1
         for _ in range(workers):
             line = self.process.stderr.readline()
-            assert line.startswith("Serving on"), line + self.process.stderr.read()
+            assert line.startswith("Serving on"), line + self.stop()
         self.url = line.split()[2]
         self.port = int(self.url.rpartition(":")[2])
         self.threads = ThreadPoolExecutor(32)
