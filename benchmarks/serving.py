@@ -91,8 +91,8 @@ def print_rates(
 
 def throughput() -> None:
     sets = {
-        "sentiment": rows("sst2/dev"),
-        "unitary/toxic-bert": rows("moderation/tweets-test")[:512],
+        "sentiment": rows("sst2/dev")[:640],
+        "unitary/toxic-bert": rows("moderation/tweets-test")[:384],
     }
     for model, chosen in sets.items():
         texts, defense = [row["text"] for row in chosen], make_defense(model, "shield")
