@@ -105,8 +105,6 @@ def speed(tokenizer: Tokenizer) -> None:
         ),
     ]
     print_table(["Work", "Peer", "Peer's rate", "rpdmw", "Ratio"], table)
-    seconds = race({"repair": lambda: rpdmw.repair(reviews)})["repair"]
-    print(f"repair: {megabytes / seconds:.0f} MB/s", flush=True)
     subprocess.run([sys.executable, "-c", START_UP], check=True)
 
 

@@ -62,8 +62,6 @@ DISGUISES = [
     *PIECES,
     *"ter|rible|idiot|stpd|elbirret|s t u |a.b.|ooo|**|||<|&#101;|%74|Ã©|<b>|</b>|dont".split("|"),  # noqa: SIM905
     *"ｇ𝐚ᵗǝɹ🇦🇺🇸оѕακı\u0336\u064b\u20e3\ufe0f\u202c\u2800’🔥",
-    "a " * 1100,
-    "1l" * 1100,
 ]
 REPAIRERS = (
     rpdmw.Repairer(),
@@ -253,6 +251,7 @@ def repairing(data: Data) -> None:
     repairer = REPAIRERS[data.ConsumeIntInRange(0, len(REPAIRERS) - 1)]
     raw = data.ConsumeBytes(200)
     whole = "".join(chr(byte) if byte < 128 else DISGUISES[byte % len(DISGUISES)] for byte in raw)
+    whole *= 4200 // len(whole) if raw[:1] == b"*" else 1  # past the end of a window
     [repaired], [(again, doubts)] = repairer.repair([whole]), repairer.alternatives([whole], 3)
     assert repaired == again == applied(whole, repairer.changes(whole))
     assert repaired.count("\n") == whole.count("\n")

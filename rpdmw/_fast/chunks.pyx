@@ -15,6 +15,7 @@ from rpdmw._fast.usage cimport MISSPELT, Use
 from rpdmw._fast.wordmap cimport WordMap
 from rpdmw._fast.words cimport next_chunk
 
+cdef float NAME_ZIPF = 2.4  # a word with a capital that is this common is no disguise
 # Beside these, any two letters end a domain.
 cdef WordMap ENDINGS = WordMap(
     "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
@@ -152,6 +153,7 @@ cdef class Chunks:
         cdef uint32_t traits, every = LETTER, some = 0
         cdef bint is_title = self.knows.glyphs.of(char_at(word, 0)).traits & UPPER != 0
         cdef bint unreadable = True
+        cdef size_t last = self.chunks.size() - 1
         cdef const Character* character
         cdef Use use
         while at < word.size:
@@ -172,9 +174,11 @@ cdef class Chunks:
             use = self.knows.use_of(view_of(self.key))
         if self.knows.trusts(use):
             return PIECE if may_be_piece(use, size) else CLEAN
-        if is_title and capitals == 1 and every and not some & ALIEN and not self.knows.bold:
-            if not (use.roles & MISSPELT and self.ends_sentence(self.chunks.size() - 1)):
-                return PIECE  # a name
+        if is_title and capitals == 1 and every and not some & ALIEN:  # a name?
+            if use.roles & MISSPELT:
+                return SUSPECT if self.knows.bold or self.ends_sentence(last) else PIECE
+            if not self.knows.bold or use.zipf >= NAME_ZIPF:
+                return PIECE
         return SUSPECT
 
     cdef int spell(self, View word) except -1 nogil:

@@ -315,15 +315,16 @@ cdef class Lattice:
         cdef Evidence around = Evidence(0, -1)
         cdef Path* path
         cdef int slot
+        cdef size_t at
         for slot in range(1, beam.count + 1):
             path = &beam.paths[slot]
             if not path.soft or path.odds < beam.paths[0].odds - self.knows.costs.slack:
                 continue
             if around.jargon < 0:
                 self.surroundings.around(first, last, &around)
-                if last == first + 1:  # con dos
-                    around.foreign += max(0, self.surroundings.weigh(first).foreign - 1)
-                    around.foreign += max(0, self.surroundings.weigh(last).foreign - 1)
+                if around.foreign > -0.5 and last <= first + 1:  # then its own words tell
+                    for at in range(first, last + 1):
+                        around.foreign += max(0, self.surroundings.weigh(at).foreign - 1)
                 if unit.shape & MIXED_CASE and self.window.glyphs[unit.start].traits & UPPER:
                     around.jargon += 2 * self.surroundings.weigh(first).jargon
             path.odds -= self.knows.costs.foreign * max(0, around.foreign) * path.soft

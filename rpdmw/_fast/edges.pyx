@@ -156,6 +156,10 @@ cdef class Edges:
                 or state.size == 1 and self.start > unit.start and use.zipf < 7.2
             ):
                 state.cost += self.knows.costs.informal
+            if state.tricks & (DOUBLED | STRETCH) == DOUBLED:
+                return False
+            if is_cut and use.zipf < 5.2:  # it may be the head of a compound
+                state.cost += self.knows.costs.compound * self.knows.novelty.compounding
             state.tricks |= SPLIT
             return state.own and self.knows.tricks & SPLIT
         if state.tricks or state.pieces > 1:
@@ -240,6 +244,8 @@ cdef class Edges:
         cdef bint bold = self.knows.bold, is_rude = use.roles & RUDE
         if not state.own and (self.heat < HOT or state.tricks != STAND_IN):
             return False
+        if unit.shape & CAPITALS and (state.soft or state.tricks & ACCENT) and not is_rude:
+            return False  # a capital I is itself, and capitals often lack their accents
         if state.tricks & (ACCENT if bold else STAND_IN):
             if not use.roles & STANDARD or use.roles & NAME and use.zipf < VERY_COMMON:
                 return False
@@ -282,7 +288,7 @@ cdef class Edges:
         if unit.shape & WRONG or state.tricks & APOSTROPHE:
             return unit.shape & WRONG
         if not self.knows.bold and state.tricks & RESPELLING:
-            if unit.shape & (MIXED_CASE | CAPITALS | LISTED) or state.size < 4 or use.roles & NAME:
+            if unit.shape & (MIXED_CASE | CAPITALS) or state.size < 4 or use.roles & (NAME | RUDE):
                 return False
             if state.tricks & SPLIT and use.zipf < VERY_COMMON:
                 return False
@@ -291,10 +297,16 @@ cdef class Edges:
                 return False
             if guessed and self.letters[state.size - 1] & SUPPLIED and state.size > size:
                 return False
-        if guessed and unit.shape & CAPITALS and size <= 3 and not is_rude:
+        if guessed and not is_rude and (
+            unit.shape & CAPITALS and size <= 3
+            or (unit.shape & CAMEL or use.roles & NAME) and state.slips > 1
+            or unit.shape & CAMEL and state.rough
+        ):
             return False
         if guessed and unit.shape & LISTED and self.letters[0] & SUPPLIED:  # tarted
             state.cost += self.knows.costs.doubtful
+        if unit.shape & LISTED and state.tricks & RESPELLING:
+            state.cost += self.knows.costs.listed
         if state.rough:
             state.cost += self.knows.costs.rough
             state.cost += self.knows.costs.doubtful * ((unit.shape & LISTED != 0) + (size <= 3))
@@ -341,5 +353,7 @@ cdef class Edges:
                 letter = to_lower(letter)
             elif not i and guessed and self.window.glyphs[self.start].traits & UPPER:
                 letter = to_upper(letter)
+            if i + 1 == state.size and letter == ord("σ"):  # Unicode's one rule of place
+                letter = ord("ς")
             append_char(self.texts, letter)
         return 0

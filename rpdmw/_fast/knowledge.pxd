@@ -19,6 +19,7 @@ cdef struct Costs:
     float separator
     float join
     float split
+    float compound
     float doubled
     float stretch
     float shortened
@@ -29,6 +30,7 @@ cdef struct Costs:
     float unlisted
     float rough
     float doubtful
+    float listed
     float informal
     float attested
     float rare

@@ -82,7 +82,7 @@ cdef class Surroundings:
         elif use.zipf > 3 or use.roles & STANDARD:
             foreign = clip(2.3 - max(use.zipf, 2.6), 2.5) * (some & LETTER != 0)
         elif every & some & LETTER and not some & ALIEN:
-            foreign = 1.5 if some & ACCENTED else 0.3 if some & UPPER else 0.7
+            foreign = 1.5 if some & ACCENTED else 0.3 if some & UPPER else 0.9
         is_jargon = is_code(word) or self.chunks.text.data[
             self.chunks.chunks[at].whole.start
         ] in b"={}#@"

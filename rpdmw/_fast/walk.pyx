@@ -13,7 +13,7 @@ from rpdmw._fast.glyphs cimport (
 )
 from rpdmw._fast.slips cimport is_vowel
 from rpdmw._fast.trie cimport Node, best_of, child_of
-from rpdmw._fast.window cimport TRUSTED, WORD, Glyph, Unit
+from rpdmw._fast.window cimport STANDARD_WORD, TRUSTED, WORD, Glyph, Unit
 
 cdef enum:
     MOST_STEPS = 600  # from one place, which keeps time linear on any text
@@ -58,7 +58,7 @@ cdef class Walk:
         if not may_guess or self.edges.found_whole and not unit.is_plain:
             return 0
         self.guesses.correct(1)
-        if self.knows.bold and unit.is_plain:
+        if self.knows.bold and unit.is_plain and not unit.shape & STANDARD_WORD:
             for at in range(start, unit.end):
                 vowels += is_vowel(self.window.glyphs[at].kind.sound)
             self.restores_vowels, self.respells = 10 * vowels <= 3 * size and size > 2, False
@@ -66,7 +66,7 @@ cdef class Walk:
             if self.restores_vowels and not (self.has_vowels and self.edges.found_whole):
                 self.walk()
             self.guesses.read_backwards()
-        if not self.edges.found_whole:
+        if not (self.edges.found_whole or unit.shape & STANDARD_WORD):
             self.guesses.correct(2)
         return 0
 

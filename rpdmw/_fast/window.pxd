@@ -23,6 +23,7 @@ cdef enum Shape:
     WRONG = 128  # a known misspelling
     CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs
     MIXED_SCRIPT = 512
+    STANDARD_WORD = 1024  # a dictionary has it, though too rare to trust
 
 
 cdef struct Glyph:

@@ -181,6 +181,7 @@ cdef class Window:
         elif use.roles & MISSPELT:
             zipf = MISSPELT_ZIPF
         elif use.roles & STANDARD:
+            unit.shape |= STANDARD_WORD
             zipf = max(use.zipf, 1) + self.knows.costs.rare
         elif size > LONGEST_WORD:
             zipf = 9 - 1.3 * size

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rpdmw
 from rpdmw import Repairer, repair
+from rpdmw.perturb.changes import applied
 
 REPAIRED = {
     "A grеat fiIm, trully.": "A great film, truly.",
@@ -59,7 +61,40 @@ UNTOUCHED = [
     "rows*cols, m*n, per*son, *great* and aw_ful",
     "a naïve café résumé",
     "he didn t go; options a b c d",
+    "sooooo good😭 &amp; 50%25 less",
+    "i dont know, u talkin to me",
+    "H&E stain, specimen(s), Wi-Fi, U.S.A., len(s), 10**p",
 ]
+BOLDLY_REPAIRED = {
+    "a trulyawful, notgood film": "a truly awful, not good film",
+    "what_a_boring_film": "what a boring film",
+    "so bboorriinngg and baaaad": "so boring and bad",
+    "a hrrbl, sTuPiD idea": "a horrible, stupid idea",
+    "7h15 15 4 b0r1n6 f1lm": "this is a boring film",
+    "b/o/r/i/n/g and d🔥u🔥l🔥l, bo ri ng": "boring and dull, boring",
+    "t3rrrr!ble and w.0.r.s.t": "terrible and worst",
+    "so 🇧🇴🇷🇮🇳🇬, ᵃʷᶠᵘˡ, l🅰️me and p0️⃣0️⃣r": "so boring, awful, lame and poor",
+    "bo**ri**ng, aw<i>ful</i>, du<b></b>ll": "boring, awful, dull",
+    "b&#111;ring, %61wful, isnâ€™t it": "boring, awful, isn’t it",
+    "so ƃuᴉɹoq and lufwa": "so boring and awful",
+    ".elbirret saw gnitca ehT": "The acting was terrible.",
+    "dull😴😴too": "dull 😴😴 too",
+    "Das ist ein sehr altes Haus. The food was terible": (
+        "Das ist ein sehr altes Haus. The food was terrible"
+    ),
+}
+HONEST = [
+    "Take plan b or c, and press w a s d.",
+    "from pydantic import BaseModel",
+    "thx, the json is on my todo list",
+    "Sign in at paypa1.com, https://g00gle.com/x or pаypal.com",
+    "Wer ist das?",
+    "Questa cosa è davvero terribile e stupida",
+    "Het is een verschrikkelijke film",
+    "We met Okafor and Aydın in 🇩🇪, and it was tarted up",
+    "it ca n't be mei's ex",
+]
+PLAIN, BOLD = Repairer(), Repairer(bold=True)
 
 
 @pytest.mark.parametrize(("text", "expected"), REPAIRED.items())
@@ -72,8 +107,78 @@ def test_leaves_alone(text):
     assert repair([text]) == [text]
 
 
-@given(st.lists(st.text(st.characters()) | st.sampled_from([*REPAIRED, *UNTOUCHED]), max_size=4))
-@pytest.mark.parametrize("repairer", [Repairer(), Repairer(bold=True)], ids=["plain", "bold"])
+@pytest.mark.parametrize(("text", "expected"), BOLDLY_REPAIRED.items())
+def test_bold_repairs(text, expected):
+    assert BOLD.repair([text]) == [expected]
+
+
+@pytest.mark.parametrize("text", HONEST)
+def test_even_bold_repair_leaves_alone(text):
+    assert PLAIN.repair([text]) == BOLD.repair([text]) == [text]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        (
+            "de",
+            "Ichfinde die Str4ße s c h ö n und großartg",
+            "Ich finde die Straße schön und großartig",
+        ),
+        ("el", "η τ α ι ν ί α ήταν κ@λή", "η ταινία ήταν καλή"),
+    ],
+)
+def test_another_language(language, text, expected):
+    repairer = Repairer(bold=True, language=language)
+    english = "The acting is what I liked most"
+    assert repairer.repair([text, expected, english]) == [expected, expected, english]
+
+
+@pytest.mark.parametrize(("code", "cause"), [("xx", "Unknown"), ("ja", "spaces"), (7, "a code")])
+def test_a_language_without_words_is_refused(code, cause):
+    with pytest.raises(rpdmw.Error, match=cause):
+        Repairer(language=code)
+
+
+@pytest.mark.parametrize(
+    ("step", "repaired"),
+    [
+        ("characters", "recieve it, and then it is bad g00d b o r e d ter rible"),
+        ("symbols", "recieve it, and then it is bаd good b o r e d ter rible"),
+        ("spaced-letters", "recieve it, and then it is bаd g00d bored ter rible"),
+        ("split-words", "recieve it, and then it is bаd g00d b o r e d terrible"),
+        ("spelling", "receive it, and then it is bаd g00d b o r e d ter rible"),
+    ],
+)
+def test_each_step_undoes_its_own_tricks(step, repaired):
+    assert repair(["recieve it, and then it is bаd g00d b o r e d ter rible"], steps=step) == [
+        repaired
+    ]
+
+
+def test_alternatives_are_placed_in_the_repaired_text():
+    [(repaired, [(start, end, readings)])] = BOLD.alternatives(["ｓｏ g00d😀 a blck cat"], 2)
+    assert repaired[start:end] == readings[0][0]
+    assert {reading for reading, _ in readings} == {"black", "block"}
+    assert 0 == readings[0][1] <= readings[1][1]
+
+
+def test_foreign_stretches_are_found():
+    text = "The film was good. Je ne le recommande pas du tout."
+    [[(start, end)]] = PLAIN.foreign([text])
+    assert text[start:end] == "Je ne le recommande pas du tout."
+
+
+PIECES = st.text(st.characters()) | st.sampled_from([*REPAIRED, *BOLDLY_REPAIRED, *UNTOUCHED])
+
+
+@given(st.lists(PIECES, max_size=3).map(" ".join))
+def test_the_changes_make_the_repaired_text(text):
+    assert [applied(text, BOLD.changes(text))] == BOLD.repair([text])
+
+
+@given(st.lists(PIECES, max_size=4))
+@pytest.mark.parametrize("repairer", [PLAIN, BOLD], ids=["plain", "bold"])
 def test_a_repair_ignores_batch_mates_and_keeps_line_breaks(repairer, texts):
     repaired = repairer.repair(texts)
     assert repaired == [repairer.repair([text])[0] for text in texts]

@@ -11,6 +11,7 @@ import rpdmw
 from rpdmw.cli import main
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.word_files import read_dictionary, read_synonyms
+from rpdmw.plugins import WholeText
 
 GERMAN_WORDS = Path("/usr/share/dict/ngerman")
 GERMAN_THESAURUS = Path("/usr/share/mythes/th_de_DE_v2.dat")
@@ -44,6 +45,25 @@ def test_tables_repair():
     assert rpdmw.repair(["COLOUR ain't"], steps=words) == ["COLOR is not"]
     letters = rpdmw.CharacterTable({"rn": "m"})
     assert rpdmw.repair(["a rnodern barn, xrnx"], steps=[letters]) == ["a modern barn, xrnx"]
+
+
+def test_a_key_may_be_any_phrase():
+    table = {"gr8": "great", "w/o": "without", "no cap": "honestly", "😭": "sad"}
+    repaired = rpdmw.repair(["Gr8 w/o it, no  cap😭 gr8ful x.org/gr8"], steps=table)
+    assert repaired == ["Great without it, honestly sad gr8ful x.org/gr8"]
+    variants = rpdmw.Perturber([table]).perturb(["gr8 w/o it, no cap 😭"], 9, 1)
+    assert variants == [["great without it, honestly sad"]]
+
+
+def test_a_step_can_see_whole_texts_but_not_change_what_is_protected():
+    step = WholeText(lambda texts: [text.replace("not bad", "good") for text in texts])
+    repairer = rpdmw.Repairer([step], protect="Not Bad Inc")
+    assert repairer.changes("not bad Inc is not bad") == [(15, 22, "good")]
+
+
+def test_a_plus_adds_to_the_defaults():
+    assert rpdmw.Settings(repairs="+spelling").repairs[:2] == ("spelling", "characters")
+    assert rpdmw.repair(["grt, g00d"], steps=[{"grt": "great"}, "+symbols"]) == ["great, good"]
 
 
 PHRASE = st.lists(st.text("abA.-", min_size=1, max_size=3), min_size=1, max_size=3).map(" ".join)

@@ -12,6 +12,7 @@ BOLD = {
     "separator": 2.5,  # fi.lm
     "join": 3.3,  # fi lm
     "split": 2.3,  # badfilm
+    "compound": 1.5,  # more for that, in a language that writes compounds as one word
     "doubled": 1.3,
     "stretch": 0.5,
     "shortened": 0.5,  # a stretch stands for one letter, where it could be two
@@ -21,6 +22,7 @@ BOLD = {
     "name": 1.5,  # a guess at what has a capital
     "rough": 0.5,  # a wrong or a needless letter, beside the slip's own cost
     "doubtful": 1.2,  # the same in a word that is short, or that people do write
+    "listed": 0.0,  # any respelling of a word that people do write
     "informal": 1.0,  # no dictionary has the word that is read
     # Added to the frequency of the word as written, by its kind.
     "unlisted": 0.0,
@@ -37,7 +39,9 @@ BOLD = {
     "slack": 2.0,
     "least": -2.5,
 }
-PLAIN = BOLD | {"prior": 2.4, "slack": 1.0, "jargon": 2.5}
+PLAIN = BOLD | {"prior": 2.4, "slack": 1.0, "jargon": 2.5, "listed": 9.0}
+# Other languages have no dictionary: a listed word may be a slip, and an unlisted one correct.
+PLAIN_ELSEWHERE = PLAIN | {"listed": -0.8, "unlisted": 1.0, "rough": 1.5}
 
 # What is written, and the cost of each thing that it may stand for, the likeliest first.
 STAND_INS: dict[str, dict[str, float]] = {

@@ -8,6 +8,7 @@ from operator import itemgetter
 from rpdmw._fast import decoder
 from rpdmw._fast.glyphs import Trait, Trick
 from rpdmw._fast.knowledge import Knowledge
+from rpdmw.perturb.frequencies import ENGLISH
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.repairs import characters, costs, turned
 from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step
@@ -29,13 +30,14 @@ class Decoding(Step):
         self._layered = sum(characters.TRAITS) - (0 if bold else BOLD_LAYERS)
         if not tricks & Trick.LOOKALIKE:  # the layers go with the step `characters`
             self._layered = 0
+        plain = costs.PLAIN if language.code == ENGLISH else costs.PLAIN_ELSEWHERE
         self.knowledge = Knowledge(
             known.trie,
             language.added_words,
             known.novelty,
             known.elsewhere,
             language.pairs,
-            costs.BOLD if bold else costs.PLAIN,
+            costs.BOLD if bold else plain,
             tricks if bold else tricks & ~BOLD_ONLY,
             bold,
         )
