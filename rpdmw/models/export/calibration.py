@@ -16,6 +16,10 @@ from rpdmw.models.session import cpu_session
 from rpdmw.models.tokenizer import Ids, Windower
 from rpdmw.models.transformer import Logits
 
+# In a stream that no norm resets, a few tokens grow huge, and rounding can change which. That
+# moves a text in 40 by many mean errors, too seldom for the measure to be sure of meeting one.
+UNSTEADY_ERRORS = 6
+
 
 def add_int8(
     draft: Path,
@@ -38,9 +42,10 @@ def add_int8(
     cost = rounding.measure(run, partial(run, fine=True), windows, exact, multi_label)
     if cost is None:
         return {}
+    close_call = max(cost.close_call, 0 if encoder.norms_stream else UNSTEADY_ERRORS * cost.error)
     return {
         "int8_error": cost.error / kernels.NOISE[usable[0]],
-        "int8_close_call": cost.close_call / kernels.NOISE[usable[0]],
+        "int8_close_call": close_call / kernels.NOISE[usable[0]],
         "int8_is_safe": cost.is_safe,
     }
 
