@@ -1,17 +1,16 @@
 """What a defence costs beside the same model undefended, in rpdmw and in the fastest peer.
 
-python -m benchmarks.defense_speed [shield] [rpd] [windows]
+python -m benchmarks.defense_speed [shield] [windows]
 """
 
 import itertools
 import random
 import sys
-from functools import partial
 
 import numpy as np
 
 import rpdmw
-from benchmarks.common import held_out_sst2, print_table, race, rows
+from benchmarks.common import held_out_sst2, print_table, rows
 from benchmarks.model_peers import Peers
 from benchmarks.model_speed import MODELS, batch_seconds, settings_of, single_seconds
 
@@ -49,22 +48,6 @@ def shield() -> None:
         print_table([model, "Short texts/s", "Reviews/s", "One short text, ms"], body)
 
 
-def rpd() -> None:
-    from benchmarks import engine_peers
-
-    defense, peer = rpdmw.Defense(method="rpd", seed=0), Peers("sentiment").peer(PEER, 384, 2)
-    body = []
-    for name, examples in (("SST-2", held_out_sst2()[:96]), ("IMDB", rows("imdb/test")[:8])):
-        texts = texts_of(examples)
-        sides = {
-            "peer": partial(engine_peers.rpd, texts, peer),
-            "own": partial(defense.predict, texts),
-        }
-        seconds = race(sides)  # the median leaves out the round that fills the caches
-        body.append([name, *(f"{len(texts) / spent:.1f}" for spent in seconds.values())])
-    print_table(["`rpd`, texts/s", f"By hand, on {PEER}", "rpdmw"], body)
-
-
 def windows() -> None:
     """Accuracy on reviews that are past the model's limit, by their nature or by padding."""
     model, reviews = rpdmw.load_model("sentiment"), rows("imdb/test")
@@ -99,6 +82,6 @@ def windows() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shield, rpd, windows)}
+    parts = {part.__name__: part for part in (shield, windows)}
     for part in sys.argv[1:] or parts:
         parts[part]()
