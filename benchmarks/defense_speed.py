@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import rpdmw
-from benchmarks.common import held_out_sst2, print_table, rows
+from benchmarks.common import print_table, rows
 from benchmarks.model_peers import Peers
 from benchmarks.model_speed import MODELS, batch_seconds, settings_of, single_seconds
 
@@ -22,30 +22,26 @@ def texts_of(examples: list[dict[str, str]]) -> list[str]:
 
 
 def shield() -> None:
-    reviews = rows("imdb/test")[:16]
-    for model, short in (("bert", rows("moderation/tweets-test")), ("distilbert", held_out_sst2())):
-        defense = rpdmw.Defense(MODELS[model], seed=0)
-        sides = {
-            f"{PEER}, undefended": settings_of(Peers(MODELS[model]), PEER),
-            "rpdmw, undefended": [defense.replace(method="none").predict],
-            "rpdmw, `shield`": [defense.predict],
-        }
-        sets = texts_of(short[:200]), texts_of(reviews)
-        seconds = [batch_seconds(sides, texts) for texts in sets]
-        body = [
-            [
-                name,
-                *(
-                    f"{len(own) / spent[name]:.1f}"
-                    for own, spent in zip(sets, seconds, strict=True)
-                ),
-                f"{single_seconds(runs[-1], sets[0][:60]) * 1e3:.1f}",
-            ]
-            for name, runs in sides.items()
+    short, reviews, model = rows("moderation/tweets-test"), rows("imdb/test")[:16], "bert"
+    defense = rpdmw.Defense(MODELS[model], seed=0)
+    sides = {
+        f"{PEER}, undefended": settings_of(Peers(MODELS[model]), PEER),
+        "rpdmw, undefended": [defense.replace(method="none").predict],
+        "rpdmw, `shield`": [defense.predict],
+    }
+    sets = texts_of(short[:200]), texts_of(reviews)
+    seconds = [batch_seconds(sides, texts) for texts in sets]
+    body = [
+        [
+            name,
+            *(f"{len(own) / spent[name]:.1f}" for own, spent in zip(sets, seconds, strict=True)),
+            f"{single_seconds(runs[-1], sets[0][:60]) * 1e3:.1f}",
         ]
-        calls = (np.mean([answer.calls for answer in defense.predict(own)]) for own in sets)
-        body.append(["Model calls a text under `shield`", *(f"{own:.2f}" for own in calls), ""])
-        print_table([model, "Short texts/s", "Reviews/s", "One short text, ms"], body)
+        for name, runs in sides.items()
+    ]
+    calls = (np.mean([answer.calls for answer in defense.predict(own)]) for own in sets)
+    body.append(["Model calls a text under `shield`", *(f"{own:.2f}" for own in calls), ""])
+    print_table([model, "Short texts/s", "Reviews/s", "One short text, ms"], body)
 
 
 def windows() -> None:

@@ -5,16 +5,12 @@ Needs NLTK's `punkt_tab`, `wordnet` and `omw-1.4` data.
 
 import random
 import threading
-from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 
 import nltk
-import numpy as np
 from nltk.corpus import wordnet
 from symspellpy import SymSpell, Verbosity
-
-from rpdmw.models.classifier import Probabilities
 
 WORDNET_LOCK = threading.Lock()  # nltk's reader shares one file position among threads
 
@@ -55,12 +51,3 @@ def rpd_variants(text: str, rng: random.Random, k: int = 5, replicates: int = 7)
                     del words[at]
             variants.append(" ".join(words))
     return variants
-
-
-def rpd(texts: Sequence[str], classify: Callable[[Sequence[str]], Probabilities]) -> list[int]:
-    """The majority label of each text, with all variants in one call to `classify`."""
-    rng = random.Random(0)
-    variants = [rpd_variants(text, rng) for text in texts]
-    votes = classify([variant for own in variants for variant in own]).argmax(1)
-    by_text = np.split(votes, np.cumsum([len(own) for own in variants])[:-1])
-    return [int(np.bincount(own).argmax()) for own in by_text]

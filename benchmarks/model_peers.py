@@ -73,17 +73,6 @@ class Peers:
 
         return classify
 
-    def pipeline(self) -> Peer:
-        """The transformers pipeline as it comes, one text a call."""
-        pipeline = transformers.pipeline("text-classification", self.source, device=self.device)
-
-        def classify(texts: Sequence[str]) -> Probabilities:
-            answers = (pipeline(text, top_k=None, truncation=True) for text in texts)
-            scores = ({entry["label"]: entry["score"] for entry in answer} for answer in answers)
-            return np.float32([[row[n] for n in self.config.id2label.values()] for row in scores])
-
-        return classify
-
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         return self.tokenizer(list(texts), truncation=True, max_length=MOST_TOKENS)["input_ids"]
 
