@@ -110,8 +110,9 @@ class AuditReport:
         label = min(lows, key=lows.__getitem__)
         if self.recommended != "none" and -lows[label] > DOUBT * targets.max_clean_loss:
             yield (
-                f"{best['classes'][label]['rows']:,} rows of {advice.texts_of(findings, label)} "
-                f"cannot rule out a loss of up to {-100 * lows[label]:.0f} points of its recall."
+                f"The rows of {advice.texts_of(findings, label)} are too few "
+                f"({best['classes'][label]['rows']:,}) to rule out a loss of up to "
+                f"{-100 * lows[label]:.0f} points of recall."
             )
         if not findings.targets:
             yield "No row has a guarded label, so nothing was disguised or attacked."
