@@ -54,6 +54,8 @@ def read_index(index: Path, weights: Path) -> Any:
         # Unlike np.ndarray, frombuffer also refuses an offset before the file's start.
         shape, dtype = entry["shape"], DTYPES[entry["dtype"]]
         array = np.frombuffer(stored, dtype, math.prod(shape), entry["offset"])
+        if not array.flags.aligned:
+            raise ValueError("an array starts at an odd offset")
         view = array.reshape(shape).view(Stored)
         view.place = descriptor, entry["offset"]
         return view

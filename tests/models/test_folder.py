@@ -67,7 +67,7 @@ def test_nonsense_under_a_valid_checksum_is_refused(folder, name):
 
 
 @pytest.mark.skipif(not READS_FIRST_INT8, reason="needs inputs of 8 bits")
-@pytest.mark.parametrize("offset", [-17, 207_680, 10**30])
+@pytest.mark.parametrize("offset", [-17, 1, 207_680, 10**30])
 def test_weights_outside_their_file_are_refused(folder, offset):
     manifest, index = read_manifest(folder), json.loads((folder / "int8.json").read_text())
     index["words"]["offset"] = offset

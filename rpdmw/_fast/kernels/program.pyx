@@ -149,8 +149,10 @@ cdef class Program:
         """The last step's matrix. `fine` rounds far less, in three times the time."""
         cdef Py_ssize_t tokens = ids.shape[0], texts = bounds.shape[0] - 1, room = 0, text, i
         cdef Step step, last = self.steps[len(self.steps) - 1]
-        if texts < 1 or bounds[0] or bounds[texts] != tokens or not 0 < threads <= MOST_THREADS:
-            raise ValueError(f"expected bounds that cover the ids, and up to {THREADS} threads")
+        if not 0 < texts <= tokens or bounds[0] or bounds[texts] != tokens:
+            raise ValueError("expected bounds that cover the ids")
+        if not 0 < threads <= MOST_THREADS:
+            raise ValueError(f"expected up to {THREADS} threads")
         cdef Crew crew
         cdef Call call
         call.ids, call.bounds, call.texts, call.longest = &ids[0], &bounds[0], texts, 0
