@@ -19,7 +19,9 @@ cdef float NAME_ZIPF = 2.4  # a word with a capital that is this common is no di
 # Beside these, any two letters end a domain.
 cdef WordMap ENDINGS = WordMap(
     "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
-    " link click tech cloud bank support email page icu vip win mobi example test invalid".split(),
+    " link click tech cloud bank support email page icu vip win mobi example test invalid security"
+    " services finance financial money cash exchange account login help center network systems"
+    " solutions digital global company website space host buzz cfd sbs cyou bond zip".split(),
     True,
 )
 

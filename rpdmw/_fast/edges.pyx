@@ -268,6 +268,8 @@ cdef class Edges:
         if state.tricks & MASK:
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
                 return False
+            if state.own < 3 and use.zipf < 4 and not is_rude:
+                return False  # a*b
             if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
                 return False  # a footnote
         return True

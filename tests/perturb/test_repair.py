@@ -88,6 +88,7 @@ HONEST = [
     "from pydantic import BaseModel",
     "thx, the json is on my todo list",
     "Sign in at paypa1.com, https://g00gle.com/x or pаypal.com",
+    "paypa1.security wants a*b",
     "Wer ist das?",
     "Questa cosa è davvero terribile e stupida",
     "Het is een verschrikkelijke film",
