@@ -108,7 +108,7 @@ class Catching:
     def _reread(self, passages: list[Passage], bars: list[float]) -> None:
         found = self.challenger.challenges(passages, self.watch.is_detector)
         needs = [max(bars[challenge.passage], challenge.need) for challenge in found]
-        self._try([c.row for c in found], [c.text for c in found], needs)
+        self._try([c.row for c in found], [c.reading.text for c in found], needs)
         ranked = sorted(passages, key=attrgetter("row", "lead"))
         top = [p for _, own in groupby(ranked, attrgetter("row")) for p in [*own][:TOP_SENTENCES]]
         sampled, means = self.challenger.sampled(self.hearing, top)

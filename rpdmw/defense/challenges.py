@@ -12,7 +12,7 @@ import numpy as np
 from rpdmw.defense.hearing import Hearing
 from rpdmw.defense.toolkit import Toolkit
 from rpdmw.models.classifier import Probabilities
-from rpdmw.perturb.readings import CORRECTION_LEAD, LONG_WORDS, Corrections, Reading
+from rpdmw.perturb.readings import LONG_WORDS, Corrections, Reading
 from rpdmw.stages import stage
 
 # In the model's log odds, a reading must lead by the written text's own lead, plus BAR, less
@@ -42,10 +42,8 @@ class Challenge:
 
     row: int
     passage: int
-    text: str
+    reading: Reading
     need: float
-    lead: float  # powers of ten by which it is the likelier wording
-    replaced: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ class Challenger:
             for row, own in groupby(enumerate(passages), lambda pair: pair[1].row):
                 corrections = cache(partial(self._corrections, row, detector))
                 challenges = [
-                    Challenge(row, at, reading.text, need, reading.lead, reading.replaced)
+                    Challenge(row, at, reading, need)
                     for at, passage in own
                     for reading, need in self._readings(passage, corrections, detector)
                 ]
@@ -89,7 +87,7 @@ class Challenger:
             bar += passage.lead + FEW_WORDS_WEIGHT * max(0, math.log(FEW_WORDS / words))
             least = (bar - self.sure_margin) / ODDS_WEIGHT
         least = max(least, LEAST_LEAD)
-        known = corrections() if words <= LONG_WORDS and least <= CORRECTION_LEAD else {}
+        known = corrections() if words <= LONG_WORDS else {}
         for reading in self.toolkit.readings.others(
             passage.text, known, least, self.samples, detector
         ):
@@ -99,11 +97,11 @@ class Challenger:
                 yield reading, bar - ODDS_WEIGHT * reading.lead
 
     def _corrections(self, row: int, detector: bool) -> Corrections:
-        if not self.repairs[row]:
+        # Where any label may be the wrong one, a choice of corrections serves an attacker as well.
+        if not (self.toolkit.watch and self.repairs[row]):
             return {}
-        return self.toolkit.readings.corrections(
-            self.toolkit.bold_repairer, self.sent[row], detector
-        )
+        repairer = self.toolkit.bold_repairer
+        return self.toolkit.readings.corrections(repairer, self.sent[row], detector)
 
     def sampled(
         self, hearing: Hearing, passages: list[Passage]

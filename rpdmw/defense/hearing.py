@@ -59,9 +59,9 @@ class Hearing:
 
     def adopt(self, parts: "Hearing", owners: list[int]) -> None:
         """Note the variants of some texts' parts as their owners'."""
-        for part, later in parts._later.items():
-            variants = [variant for variant, _ in later]
-            self._note([owners[part]] * len(later), variants, np.array(list(later.values())))
+        for (part, variant, whole), votes in parts._votes.items():
+            scores = parts._later[part][variant, whole]
+            self._note([owners[part]] * votes, [variant] * votes, np.tile(scores, (votes, 1)))
 
     def raise_to(self, watch: Watch, rows: Sequence[int], scored: Probabilities) -> None:
         for row, scores in zip(rows, scored, strict=True):

@@ -1,8 +1,6 @@
 """`shield` for a model without a safe label: the written text stands unless it is outweighed."""
 
 from collections import Counter
-from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +9,13 @@ from rpdmw.defense.challenges import Challenger, Passage
 from rpdmw.defense.hearing import Hearing
 from rpdmw.defense.watch import BLANK_TEXTS
 from rpdmw.models.classifier import Probabilities, softmax, windower_of
+from rpdmw.stages import stage
 
 # In log odds: what a reading must add to the text with its changed words left out.
 LEAST_EVIDENCE = 1.0
 WORD_COUNTER_SCALE = 2  # such a model leads by less than a transformer does
 LIKELY_LEAD = 1.0  # in powers of ten
+UNSURE, JARGON_LEAD = 2.0, 3.0
 NO_EVIDENCE = 0.02
 LONG_CHARACTERS = 6000
 WINDOWS_REREAD = 2  # for each of the two leading labels
@@ -23,42 +23,54 @@ WINDOWS_REREAD = 2  # for each of the two leading labels
 
 def weigh(challenger: Challenger, read: list[str]) -> Hearing:
     """`read` holds the repaired texts."""
-    windower = windower_of(challenger.toolkit.model)
-    if windower and any(len(text) > LONG_CHARACTERS for text in read):
-        cut = [windower.window_texts(t) if len(t) > LONG_CHARACTERS else [t] for t in read]
-        return _by_windows(challenger, read, cut)
-    hearing = Hearing(challenger.toolkit, read)
-    if not windower:
+    if not (windower := windower_of(challenger.toolkit.model)):
+        hearing = Hearing(challenger.toolkit, read)
         read = _keep_keywords(hearing, challenger.sent, read)
-    rows = [row for row, text in enumerate(read) if len(text) <= LONG_CHARACTERS]
-    _reread(challenger, hearing, rows, [read[row] for row in rows])
-    return hearing
-
-
-def _by_windows(challenger: Challenger, read: list[str], windows: list[list[str]]) -> Hearing:
-    """Re-read only the windows that decide, and pool them as the model does."""
+        rows = [row for row, text in enumerate(read) if len(text) <= LONG_CHARACTERS]
+        _reread(challenger, hearing, rows, [read[row] for row in rows])
+        return hearing
+    # A transformer reads anything into a non-word, so a guess at the word serves it better.
+    with stage("perturb"):
+        mended = challenger.toolkit.readings.mended(read)
+    windows = [windower.window_texts(t) if len(t) > LONG_CHARACTERS else [t] for t in mended]
     flat = [window for own in windows for window in own]
     parts, bounds = Hearing(challenger.toolkit, flat), np.cumsum([0, *map(len, windows)])
-    deciding = []
-    for start, end in pairwise(bounds):
-        evidence = _centred(parts.scores[start:end])
-        best = np.argsort(-evidence[:, np.argsort(-evidence.max(0))[:2]], 0)[:WINDOWS_REREAD]
-        deciding += np.unique(start + best).tolist()
-    owners = np.arange(len(read)).repeat(np.diff(bounds)).tolist()
     is_whole = np.diff(bounds) == 1
-    # Looking up a long text's corrections would mean decoding all of it again for each window.
-    repairs = [challenger.repairs[row] if is_whole[row] else 0 for row in owners]
-    of_parts = replace(challenger, sent=[challenger.sent[row] for row in owners], repairs=repairs)
-    _reread(of_parts, parts, deciding, [flat[at] for at in deciding])
+    guessed = [row for row, text in enumerate(read) if is_whole[row] and text != mended[row]]
+    _keep_jargon(parts, {int(bounds[row]): read[row] for row in guessed})
 
-    def pooled(scores: Probabilities) -> Probabilities:
+    # Of a long text, only the windows that decide are read again.
+    deciding = bounds[:-1][is_whole].tolist()
+    for row in np.flatnonzero(~is_whole):
+        evidence = _centred(parts.scores[bounds[row] : bounds[row + 1]])
+        best = np.argsort(-evidence[:, np.argsort(-evidence.max(0))[:2]], 0)[:WINDOWS_REREAD]
+        deciding += np.unique(bounds[row] + best).tolist()
+    _reread(challenger, parts, deciding, [flat[at] for at in deciding])
+    return parts if is_whole.all() else _pooled(parts, mended, bounds)
+
+
+def _pooled(parts: Hearing, texts: list[str], bounds: NDArray[np.intp]) -> Hearing:
+    """Each text's answer from its windows', as the model pools them."""
+    sizes = np.diff(bounds)
+
+    def pool(scores: Probabilities) -> Probabilities:
         strongest = softmax(np.maximum.reduceat(_centred(scores), bounds[:-1]))
-        return np.where(is_whole[:, None], scores[bounds[:-1]], strongest)
+        return np.where(sizes[:, None] == 1, scores[bounds[:-1]], strongest)
 
-    hearing = Hearing(challenger.toolkit, read, scored=pooled(parts.first))
-    hearing.scores = pooled(parts.scores)
-    hearing.adopt(parts, owners)
+    hearing = Hearing(parts.toolkit, texts, scored=pool(parts.first))
+    hearing.scores = pool(parts.scores)
+    hearing.adopt(parts, np.arange(len(texts)).repeat(sizes).tolist())
     return hearing
+
+
+def _keep_jargon(hearing: Hearing, unmended: dict[int, str]) -> None:
+    """Where guessing at a non-word left the model unsure, it may have known that word after all."""
+    margins = hearing.toolkit.decision.margins
+    guessed = margins(hearing.scores)
+    rows = [row for row in unmended if guessed[row] < UNSURE]
+    scored = hearing.hear(rows, [unmended[row] for row in rows])
+    for at in np.flatnonzero(margins(scored) > guessed[rows] + JARGON_LEAD):
+        hearing.scores[rows[at]] = scored[at]
 
 
 def _keep_keywords(hearing: Hearing, sent: list[str], read: list[str]) -> list[str]:
@@ -96,7 +108,8 @@ def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     if not (challenges := challenger.challenges(passages)):
         return
     owners = [challenge.passage for challenge in challenges]
-    scored = hearing.hear([c.row for c in challenges], [c.text for c in challenges])
+    readings = [challenge.reading for challenge in challenges]
+    scored = hearing.hear([c.row for c in challenges], [reading.text for reading in readings])
     old, new = before.argmax(1)[owners], scored.argmax(1)
     leads = scale * _leads(scored, new, old)
     # A label that was not the runner-up has further to come.
@@ -104,7 +117,7 @@ def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     needs = np.array([challenge.need for challenge in challenges])
     # A likely reading that bears the written answer out makes it harder to overturn.
     support = np.zeros(len(rows))
-    is_likely = np.array([challenge.lead >= LIKELY_LEAD for challenge in challenges])
+    is_likely = np.array([reading.lead >= LIKELY_LEAD for reading in readings])
     gains = scale * toolkit.decision.margins(scored) - margins[owners]
     np.maximum.at(support, owners, gains * (is_likely & (new == old)))
     surplus = np.where(new == old, -1, leads - behind - needs - support[owners])
@@ -114,9 +127,9 @@ def _reread(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     checked = [
         at
         for at in np.flatnonzero(surplus > 0)
-        if not toolkit.is_transformer or all(word in known for word in challenges[at].replaced)
+        if not toolkit.is_transformer or all(word in known for word in readings[at].replaced)
     ]
-    blanks = [_common_words(written[owners[at]], challenges[at].text) for at in checked]
+    blanks = [_common_words(written[owners[at]], readings[at].text) for at in checked]
     without = hearing.hear([rows[owners[at]] for at in checked], blanks)
     added = leads[checked] - scale * _leads(without, new[checked], old[checked])
     surplus[checked] = np.where(added > LEAST_EVIDENCE, surplus[checked], -1)

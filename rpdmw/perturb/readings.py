@@ -44,6 +44,9 @@ ESCAPING = {
     "alarming_in_a_word": 2.5,
     "trusted_zipf": 5.5,
 }
+# Only typos of what is no word, or a rare one that the model does not know.
+MENDING = {"synonym": -99.0, "trusted_zipf": 2.9, "attested_slang": -2.0}
+MODES = {"plain": {}, "escaping": ESCAPING, "mending": MENDING}
 BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
 # A longer text has rare words by chance, and each one counts for less.
@@ -71,16 +74,16 @@ class Reading:
 class Readings:
     def __init__(self, language: Language, protection: Protection) -> None:
         self.language, self.protection = language, protection
-        self._readers: dict[bool, Reader] = {}
+        self._readers: dict[str, Reader] = {}
 
-    def _reader(self, escaping: bool = False) -> Reader:
-        if escaping not in self._readers:
-            self._readers[escaping] = self._new_reader(escaping)
-        return self._readers[escaping]
+    def _reader(self, mode: str = "plain") -> Reader:
+        if mode not in self._readers:
+            self._readers[mode] = self._new_reader(mode)
+        return self._readers[mode]
 
-    def _new_reader(self, escaping: bool) -> Reader:
+    def _new_reader(self, mode: str) -> Reader:
         language = self.language
-        channel = CHANNEL | ({} if language.model_words else BLIND) | (ESCAPING if escaping else {})
+        channel = CHANNEL | ({} if language.model_words else BLIND) | MODES[mode]
         # WordNet says nothing of a user's own words: German "die" is no synonym of "go".
         own_words = () if language.has_own_synonyms else language.user_words
         sources = Sources(
@@ -89,7 +92,7 @@ class Readings:
             language.synonyms,
             language.model_words,
             (*NEGATIONS, *BROKEN_NEGATIONS, *own_words, *slurs(language.code)),
-            _alarming_words() if escaping else (),
+            _alarming_words() if mode == "escaping" else (),
             channel,
         )
         pairs = language.pairs if language.code == ENGLISH else WordPairs(language.lexicon, "", 1)
@@ -98,6 +101,14 @@ class Readings:
     @cached_property
     def _repairer(self) -> Repairer:
         return Repairer(language=self.language)
+
+    def mended(self, texts: list[str]) -> list[str]:
+        """Each text with its likeliest guess at the non-words that repair was unsure of."""
+        guesses = self._reader("mending").likeliest(texts, self.protection.spans_of(texts))
+        return [
+            text if guess == text or self.is_foreign(text) else guess
+            for text, guess in zip(texts, guesses, strict=True)
+        ]
 
     def corrections(self, repairer: Repairer, text: str, escaping: bool) -> Corrections:
         """What else `repairer` could have made of the damaged words in `text`."""
@@ -125,7 +136,7 @@ class Readings:
 
         Only those that lead by `least` are given. A long text has just the last.
         """
-        words, reader = text.count(" ") + 1, self._reader(escaping)
+        words, reader = text.count(" ") + 1, self._reader("escaping" if escaping else "plain")
         if words > LONG_WORDS:
             if escaping or least > LONG_LEAD:
                 return []
@@ -146,10 +157,8 @@ class Readings:
         groups = [[swap] for swap in swaps[:most]]
         if len(best) > 1:
             groups.append(sorted(best.values(), key=itemgetter(1)))
-        leads = (max(group)[0] - chance for group in groups)
-        return [
-            _reading(text, g, lead) for g, lead in zip(groups, leads, strict=True) if lead >= least
-        ]
+        readings = (_reading(text, own, max(own)[0] - chance) for own in groups)
+        return [reading for reading in readings if reading.lead >= least]
 
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
