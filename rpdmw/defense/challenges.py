@@ -13,16 +13,18 @@ from rpdmw.defense.hearing import Hearing
 from rpdmw.defense.toolkit import Toolkit
 from rpdmw.models.classifier import Probabilities
 from rpdmw.perturb.readings import LONG_WORDS, Corrections, Reading
+from rpdmw.perturb.secret import make_secret
 from rpdmw.stages import stage
 
 # In the model's log odds, a reading must lead by the written text's own lead, plus BAR, less
 # ODDS_WEIGHT for each power of ten by which it is the likelier wording.
-BAR, ODDS_WEIGHT = 4.6, 3.0
+BAR, ODDS_WEIGHT = 5.5, 3.0
 # In fewer words than this, one word is most of what was said.
 FEW_WORDS, FEW_WORDS_WEIGHT = 10, 4.0
 # A detector's low score is only an absence of evidence, so any flagged reading counts, and the
 # odds alone must keep calls and false alarms rare. Less likely ones must raise the score more.
 DETECTOR_LEAD, DETECTOR_RISE = 0.2, 1.5
+PUBLIC_KEY = make_secret("shield")
 USUAL_REACH = 4.0  # how far the default sure_margin lies past the default bar
 LEAST_LEAD = -2.2
 
@@ -97,8 +99,7 @@ class Challenger:
                 yield reading, bar - ODDS_WEIGHT * reading.lead
 
     def _corrections(self, row: int, detector: bool) -> Corrections:
-        # Where any label may be the wrong one, a choice of corrections serves an attacker as well.
-        if not (self.toolkit.watch and self.repairs[row]):
+        if not self.repairs[row]:
             return {}
         repairer = self.toolkit.bold_repairer
         return self.toolkit.readings.corrections(repairer, self.sent[row], detector)
@@ -107,22 +108,28 @@ class Challenger:
         self, hearing: Hearing, passages: list[Passage]
     ) -> tuple[list[Passage], Probabilities]:
         """The passages that get random readings, and the mean scores of those."""
-        perturber, samples = self.toolkit.perturber, range(self.samples)
-        if self.is_strong or not perturber.is_default:
-            passages = [passage for passage in passages if abs(passage.lead) < self.sure_margin]
-        else:
-            passages = []
-        if not (passages and samples):
+        is_asked = self.is_strong or not self.toolkit.perturber.is_default
+        passages = [p for p in passages if is_asked and abs(p.lead) < self.sure_margin]
+        if not (passages and self.samples):
             return [], hearing.scores[:0]
+        rows, texts = [p.row for p in passages], [p.text for p in passages]
+        _, scored = self.hear_samples(hearing, rows, texts, range(self.samples))
+        return passages, scored.mean(1, np.float64).astype(np.float32)
+
+    def hear_samples(
+        self, hearing: Hearing, rows: list[int], texts: list[str], samples: range
+    ) -> tuple[list[list[str]], Probabilities]:
+        """Random readings of each text, and their scores by text, sample and label."""
+        perturber = self.toolkit.perturber
+        # By default the readings are fixed, so that servers with different seeds agree.
+        key = perturber.secret if self.is_strong or not perturber.is_default else PUBLIC_KEY
         with stage("perturb"):
-            texts = [passage.text for passage in passages]
-            drawn = self.toolkit.readings.sample(texts, perturber.secret, samples, self.suspicion)
-            columns = [list(column) for column in zip(*drawn, strict=True)]
-            for sample in () if perturber.is_default else samples:
+            drawn = self.toolkit.readings.sample(texts, key, samples, self.suspicion)
+            for at, sample in enumerate(() if perturber.is_default else samples):
                 drawer = perturber.reseeded(perturber.secret + bytes([sample]))
-                edited = drawer.perturb_by_word(columns[sample], self.noise, 1)
-                columns[sample] = [variant for [variant] in edited]
-        rows = [passage.row for passage in passages] * self.samples
-        scored = hearing.hear(rows, [text for column in columns for text in column])
-        by_sample = scored.reshape(self.samples, len(passages), -1)
-        return passages, by_sample.mean(0, np.float64).astype(np.float32)
+                edited = drawer.perturb_by_word([own[at] for own in drawn], self.noise, 1)
+                for own, [variant] in zip(drawn, edited, strict=True):
+                    own[at] = variant
+        owners = [row for row in rows for _ in samples]
+        scored = hearing.hear(owners, [variant for own in drawn for variant in own])
+        return drawn, scored.reshape(len(rows), len(samples), -1)

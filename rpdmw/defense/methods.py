@@ -31,5 +31,5 @@ def rpdmw_register_methods(register: Register) -> None:
     register("rpd", Rpd())
     register("ird", Ird())
     register("shield", Shield())
-    register("shield-strong", Shield(sure_margin=math.inf, samples=8, suspicion=1.5))
+    register("shield-strong", Shield(sure_margin=math.inf, samples=8))
     register("smooth", Smooth())

@@ -20,17 +20,17 @@ class Shield:
     """The repaired text decides, unless a likely other reading of it clearly says otherwise.
 
     Attributes:
-        sure_margin: A reading that would need a greater lead, in log odds, is not tried.
-            With infinity, every text also gets random readings.
-        samples: The most readings to try, and the number of random ones.
+        sure_margin: The higher, the surer a text may be, in log odds, and still have readings
+            tried. With infinity, every text gets all of them.
+        samples: The most readings of a text, beside the likeliest.
         suspicion: Powers of ten taken off the odds of each word as written.
-        noise: Where a `Defense` names perturbations or weights, a doubtful text gets random
-            readings, and each of their words is edited with this chance.
+        noise: Where a `Defense` names perturbations or weights, their chance to edit each word
+            of a doubtful text's readings.
     """
 
     sure_margin: float = 5.0
     samples: int = 6
-    suspicion: float = 1.2
+    suspicion: float = 1.5
     noise: float = 0.1
 
     def __post_init__(self) -> None:

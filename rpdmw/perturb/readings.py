@@ -45,7 +45,7 @@ ESCAPING = {
     "trusted_zipf": 5.5,
 }
 # Only typos of what is no word, or a rare one that the model does not know.
-MENDING = {"synonym": -99.0, "trusted_zipf": 2.9, "attested_slang": -2.0}
+MENDING = {"synonym": -99.0, "trusted_zipf": 2.0, "attested_slang": -2.0}
 MODES = {"plain": {}, "escaping": ESCAPING, "mending": MENDING}
 BROKEN_NEGATIONS = ("nt", "aint", "cant", "wont")
 NEGATIONS = ("no", "not", "nor", "never", "none", "neither", "nothing", "without", "cannot")
@@ -101,6 +101,13 @@ class Readings:
     @cached_property
     def _repairer(self) -> Repairer:
         return Repairer(language=self.language)
+
+    def likeliest(self, texts: list[str]) -> list[str]:
+        return list(self._reader().likeliest(texts, self.protection.spans_of(texts)))
+
+    def are_suspect(self, texts: list[str], lead: float) -> list[bool]:
+        """Whether another reading of some word leads it by this many powers of ten."""
+        return list(map(bool, self._reader().swaps(texts, lead, self.protection.spans_of(texts))))
 
     def mended(self, texts: list[str]) -> list[str]:
         """Each text with its likeliest guess at the non-words that repair was unsure of."""
