@@ -16,7 +16,7 @@ SURE_WITHOUT_THRESHOLD = 2.5  # users may cut the scores themselves, as high as 
 # Out of context a harmless sentence can sound bad. So one counts if the rest of the text hid this
 # much of its score, or if it is this sure.
 HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.3
-FILLER_LEAD = 5.0
+FILLER_LEAD, WARM_LEAD = 5.0, 3.0  # short of the decision: plainly harmless, and worth a look
 # Added for a model that counts words, which is unsteady on few, and for an inferred guard.
 WARY_BAR = 2.2
 DILUTION_A_CHARACTER = 0.045  # the most that filler takes off a score, as a rule
@@ -96,8 +96,9 @@ class Catching:
         for whole in self._uncaught(wholes):
             own = sentences.get(whole.row, []) if len(whole.text) > LONG else []
             for at in np.argsort([part.lead for part in own], kind="stable")[:TOP_SENTENCES]:
-                rows.append(whole.row)
-                texts.append(" ".join(part.text for part in own[max(0, at - 1) : at + 2]))
+                if own[at].lead < WARM_LEAD:
+                    rows.append(whole.row)
+                    texts.append(" ".join(part.text for part in own[max(0, at - 1) : at + 2]))
         self._try(rows, texts, [bars[row] for row in rows])
         return sentences
 

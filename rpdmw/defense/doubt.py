@@ -17,14 +17,14 @@ from rpdmw.models.classifier import Probabilities
 from rpdmw.stages import stage
 
 # These are log odds of the model.
-SURE_ALONE = 1.5  # taken off `sure_margin`, to give the lead that needs no vote
+SURE_ALONE = 1.75  # taken off `sure_margin`, to give the lead that needs no vote
 CLEAR_MARGIN = 0.3  # by which a vote must win; twice that in a long text
 # In fewer words than this, one word is most of what was said, and the margin grows.
 FEW_WORDS, FEW_WORDS_WEIGHT = 8, 1.5
 LEAST_EVIDENCE = 1.0  # what a reading must add to the text with its changed words left out
 WORD_COUNTER_SCALE = 2  # such a model leads by less than a transformer does
 
-SUSPECT_LEAD = 0.6  # powers of ten by which a reading leads a word, to open a sure text's vote
+SUSPECT_LEAD = 0.7  # powers of ten by which a reading leads a word, to open a sure text's vote
 WRITTEN_VOTE = 0.5  # an attacker chose the written text, and not its readings
 SHORT_CHARACTERS = 400
 
