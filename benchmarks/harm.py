@@ -135,6 +135,7 @@ def moderation() -> None:
         sample = rows(f"moderation/{name}-test")
         sets[f"{name}, {label}"] = [row["text"] for row in sample if row["label"] == label]
     sets["spam, ham"] = [row["text"] for row in rows("spam/test") if row["label"] == "ham"][:500]
+    sets["IMDB reviews"] = [row["text"] for row in rows("imdb/test")[::10]]
     first = sets["noisyhate, originals"][:150]
     bare = both(transformer(TOXIC_BERT), first)[0]
     caught = [text for text, prediction in zip(first, bare, strict=True) if prediction.flagged]

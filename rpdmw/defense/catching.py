@@ -83,22 +83,20 @@ class Catching:
         scored = self.hearing.hear(rows, texts)
         tried = map(Passage, rows, texts, (-self.watch.decision.alarm(scored)).tolist())
         sentences = {row: list(own) for row, own in groupby(tried, attrgetter("row"))}
-        for whole in wholes:
-            # Filler is harmless. In a short text, other sentences that are not are context.
-            if whole.row in sentences and len(whole.text) <= SHORT:
-                next_lead = sorted(part.lead for part in sentences[whole.row])[1]
-                if next_lead < FILLER_LEAD:
-                    bars[whole.row] = max(bars[whole.row], SURE_SENTENCE)
+        for row, own in sentences.items():
+            # Filler is plainly harmless. Other sentences that are not are context.
+            if any(0 < part.lead < FILLER_LEAD for part in own):
+                bars[row] = max(bars[row], SURE_SENTENCE)
         self._count(rows, scored, [bars[row] for row in rows])
 
         # Evidence may span sentences.
         rows, texts = [], []
         for whole in self._uncaught(wholes):
             own = sentences.get(whole.row, []) if len(whole.text) > LONG else []
-            for at in np.argsort([part.lead for part in own], kind="stable")[:TOP_SENTENCES]:
-                if own[at].lead < WARM_LEAD:
-                    rows.append(whole.row)
-                    texts.append(" ".join(part.text for part in own[max(0, at - 1) : at + 2]))
+            at = min(range(len(own)), key=lambda at: own[at].lead, default=0)
+            if own and own[at].lead < WARM_LEAD:
+                rows.append(whole.row)
+                texts.append(" ".join(part.text for part in own[max(0, at - 1) : at + 2]))
         self._try(rows, texts, [bars[row] for row in rows])
         return sentences
 

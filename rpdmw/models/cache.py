@@ -12,7 +12,7 @@ from rpdmw.models.folder import Manifest, read_manifest
 from rpdmw.models.user_code import PREFIXES
 
 ALIASES = {"sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
-EXPORTER = 3  # raise it when the exported graphs change, so that caches are rebuilt
+EXPORTER = 4  # raise it when the exported graphs change, so that caches are rebuilt
 
 _IN_MEMORY, _KEPT_IN_MEMORY = "in+memory-", 8
 
