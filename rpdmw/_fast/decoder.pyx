@@ -87,6 +87,7 @@ cdef class Lattice:
         """Read each run of suspect chunks, with a neighbour on each side."""
         cdef size_t first, count, at = 0, last = 0
         self.text, self.row, self.done, self.done_characters = text, row, 0, 0
+        self.last_word = -2  # or the text before would be this one's context
         self.chunks.scan(text)
         self.surroundings.weighed.clear()
         count = self.chunks.chunks.size()

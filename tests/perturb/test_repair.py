@@ -217,3 +217,11 @@ def test_pathology_reports_keep_their_technical_words(shared_rows):
         len(own - set(fixed.split())) for own, fixed in zip(words, repair(texts), strict=True)
     )
     assert lost / sum(map(len, words)) < 0.004  # real OCR errors included
+
+
+@pytest.mark.parametrize("repairer", [PLAIN, BOLD])
+def test_the_text_before_is_no_context(repairer):
+    texts = ["Y0u are 4n id1ot.", "Wh at a l0ser you are.", "Shal we wathh a film later?"]
+    for before in ["you 1d10t", "it is f1ne", "we saw 7he", "this is fine"]:
+        for text in texts:
+            assert repairer.repair([before, text])[1:] == repairer.repair([text])
