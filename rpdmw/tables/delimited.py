@@ -19,7 +19,7 @@ def read_delimited(file: str, lines: Iterator[str], format: str, reading: Readin
     if reading.header:
         start, delimiter = header.find_header(top, DELIMITERS[format], chosen)
     else:
-        start, delimiter = 0, header.find_delimiter(top, DELIMITERS[format])
+        start, delimiter = 0, header.find_delimiter(file, top, DELIMITERS[format])
     sample = header.split(top[start:], delimiter)
     if not sample:
         return Table(file, [], iter(()))

@@ -53,13 +53,18 @@ def _may_follow(above: list[Cells], header: Cells, chosen: str | None) -> bool:
     return all(len(cells) == 1 for cells in titles) and (is_apart or chosen is not None)
 
 
-def find_delimiter(top: list[str], delimiters: str) -> str:
+def find_delimiter(file: str, top: list[str], delimiters: str) -> str:
     """Of a file without a header: the rarest in texts of those that split every line alike."""
-    if delimiters[0] == ",":
-        for delimiter in reversed(delimiters):
-            widths = set(map(len, split(top, delimiter)[: TOP_LINES // 2]))
-            if len(widths) == 1 and widths != {1}:
+    for delimiter in reversed(delimiters):
+        widths = list(map(len, split(top, delimiter)[: TOP_LINES // 2]))
+        if len(set(widths)) == 1 and widths[0] > 1:
+            if delimiters[0] == ",":
                 return delimiter
+            if len(widths) > 1 and not any("\t" in line for line in top):
+                raise Error(
+                    f"{file} has no tabs, but {delimiter!r} splits its lines alike. "
+                    "Pass --format csv for columns, or --format txt for whole lines."
+                )
     return delimiters[0]
 
 

@@ -228,3 +228,11 @@ def test_composed_and_decomposed_labels_are_one(save):
 def test_a_list_of_labels_for_a_multi_label_model(save):
     path = save("a.json", '[{"text": "a", "label": ["x", "y"]}, {"text": "b", "label": []}]')
     assert read_examples(path, several=True)[1] == ["x|y", ""]
+
+
+@pytest.mark.parametrize("delimiter", ";,|")
+def test_a_headerless_tsv_with_another_delimiter_is_not_one_column(save, delimiter):
+    path = save("a.tsv", f"Great film{delimiter}good\nDull film{delimiter}bad\n")
+    with pytest.raises(Error, match="--format csv"):
+        read_examples(path, header=False)
+    assert read_examples(path, header=False, format="csv")[0] == ["Great film", "Dull film"]
