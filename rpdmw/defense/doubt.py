@@ -64,7 +64,7 @@ def vote_on(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     margins = scale * toolkit.decision.margins(hearing.scores[rows])
     with stage("perturb"):
         is_open = margins < challenger.sure_margin - SURE_ALONE
-        short = np.flatnonzero([len(text) <= SHORT_CHARACTERS for text in written] & ~is_open)
+        short = [at for at in np.flatnonzero(~is_open) if len(written[at]) <= SHORT_CHARACTERS]
         is_open[short] = readings.are_suspect([written[at] for at in short], SUSPECT_LEAD)
         votes = [
             _Vote(rows[at], written[at], [written[at]], [hearing.scores[rows[at]].copy()])

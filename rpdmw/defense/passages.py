@@ -30,7 +30,7 @@ def sentences_of(text: str) -> list[str]:
             found += _pieces(sentence)
         elif _WORD.search(sentence):
             found.append(sentence.strip())
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _pieces(sentence: str) -> list[str]:

@@ -60,15 +60,17 @@ LONG_LEAD = 0.4
 
 Swap = tuple[float, int, int, str]  # as `Reader.swaps` gives them
 
-# For a word that repair chose, the others that it could have, each with its lead.
-Corrections = Mapping[str, Sequence[tuple[str, float]]]
+# For a word that repair chose, the others that it could have, each with its lead. They are kept by
+# the word's length, so that finding them in a text takes no pass for each.
+Corrections = Mapping[int, Mapping[str, Sequence[tuple[str, float]]]]
+
+_AFTER_NO_WORD, _WORD_CHARACTER = re.compile(r"(?<!\w)"), re.compile(r"\w")
 
 
 @dataclass(slots=True)
 class Reading:
     text: str
     lead: float  # powers of ten by which it is likelier than the text as written
-    replaced: tuple[str, ...]  # the written words, in lower case
 
 
 class Readings:
@@ -127,14 +129,14 @@ class Readings:
             found = {cased_like(word, chosen): NEIGHBOUR_COST for word in sorted(near)}
             costs[chosen] = found | costs.get(chosen, {})
         written = set(text.split())
-        return {
-            chosen: [
+        by_length: dict[int, dict[str, list[tuple[str, float]]]] = {}
+        for chosen in filter(None, costs):
+            by_length.setdefault(len(chosen), {})[chosen] = [
                 (other, CORRECTION_LEAD - cost + ESCAPING["alarming"] * (other.lower() in alarming))
-                for other, cost in others.items()
+                for other, cost in costs[chosen].items()
                 if other != chosen and other not in written
             ]
-            for chosen, others in costs.items()
-        }
+        return by_length
 
     def others(
         self, text: str, corrections: Corrections, least: float, most: int, escaping: bool
@@ -148,9 +150,8 @@ class Readings:
             if escaping or least > LONG_LEAD:
                 return []
             [likeliest] = reader.likeliest([text], self.protection.spans_of([text]))
-            replaced = tuple({*text.lower().split()} - {*likeliest.lower().split()})
             is_useful = likeliest != text and not self.is_foreign(text)
-            return [Reading(likeliest, LONG_LEAD, replaced)] * is_useful
+            return [Reading(likeliest, LONG_LEAD)] * is_useful
         chance = max(0, math.log10(words / SENTENCE_WORDS))
         [swaps] = reader.swaps([text], min(0, least + chance), self.protection.spans_of([text]))
         if not any(swap[0] >= least + chance for swap in swaps) or self.is_foreign(text):
@@ -195,23 +196,23 @@ def _worth_a_call(text: str, swaps: list[Swap], least: float) -> list[Swap]:
     """Those that would uncover abuse, and the few others that are far likelier than the text."""
     alarming = _alarming_words()
     uncovering = [swap for swap in swaps if swap[3].lower() in alarming]
-    others = [s for s in swaps if s[0] >= least + PLAIN_WORD_LEAD and s not in uncovering]
+    others = [s for s in swaps if s[0] >= least + PLAIN_WORD_LEAD and s[3].lower() not in alarming]
     new = [swap for swap in uncovering if text[swap[1] : swap[2]].lower() not in alarming]
     return sorted(new + others[:PLAIN_WORDS], reverse=True)
 
 
 def _placed(text: str, corrections: Corrections) -> Iterator[Swap]:
-    for chosen, others in corrections.items():
-        if others and chosen and chosen in text:
-            for found in re.finditer(rf"(?<!\w){re.escape(chosen)}(?!\w)", text):
-                yield from ((lead, *found.span(), other) for other, lead in others)
+    for found in _AFTER_NO_WORD.finditer(text) if corrections else ():
+        for length, chosen in corrections.items():
+            start, end = found.start(), found.start() + length
+            if (others := chosen.get(text[start:end])) and not _WORD_CHARACTER.match(text, end):
+                yield from ((lead, start, end, other) for other, lead in others)
 
 
 def _reading(text: str, swaps: list[Swap], lead: float) -> Reading:
-    pieces, replaced, done = [], [], 0
+    pieces, done = [], 0
     for _, start, end, word in swaps:
         if start >= done:  # a correction may span several words
             pieces += [text[done:start], word]
-            replaced.append(text[start:end].lower())
             done = end
-    return Reading("".join(pieces) + text[done:], lead, tuple(replaced))
+    return Reading("".join(pieces) + text[done:], lead)

@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import rpdmw
 from rpdmw.defense import Shield
+from rpdmw.defense.passages import sentences_of
 
 
 def unsure(texts):
@@ -163,3 +164,13 @@ def test_padding_does_not_hide_the_content():
 def test_bad_settings_are_named(settings):
     with pytest.raises(rpdmw.Error, match=next(iter(settings))):
         Shield(**settings)
+
+
+def test_a_long_text_needs_no_short_batch_mate():
+    defense = rpdmw.Defense(keywords({"good": 0.01}), labels=["a", "b"])
+    text = "a good film " * 600
+    assert defense.predict([text]) == defense.predict([text, "fine"])[:1]
+
+
+def test_a_line_of_spaces_is_no_sentence():
+    assert sentences_of("Hello\n" + " " * 60 + "\nBye") == ["Hello", "Bye"]
