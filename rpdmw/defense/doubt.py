@@ -84,10 +84,10 @@ def vote_on(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
             break
         samples = range(drawn, min(2 * drawn + 2, challenger.samples))
         asked = [vote.row for vote in doubtful], [vote.written for vote in doubtful]
-        for vote, *more in zip(
+        for vote, texts, scored in zip(
             doubtful, *challenger.hear_samples(hearing, *asked, samples), strict=True
         ):
-            vote.add(*more)
+            vote.add(texts, scored)
         drawn, sure = samples.stop, sure / 2  # several readings that agree need less of a lead
     _overturn(hearing, [vote for vote in votes if vote.overturns(toolkit, scale)], scale)
 
