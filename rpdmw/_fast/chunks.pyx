@@ -1,5 +1,7 @@
 """Sorts the chunks of a text into clean and suspect. A known word costs one look-up."""
 
+from pathlib import Path
+
 cimport cython
 from libc.stdint cimport uint8_t
 
@@ -24,6 +26,10 @@ cdef WordMap ENDINGS = WordMap(
     " solutions digital global company website space host buzz cfd sbs cyou bond zip".split(),
     True,
 )
+# The root zone's names of four letters or more. With a capital, one starts a sentence instead.
+cdef WordMap RARE_ENDINGS = WordMap(
+    (Path(__file__).parent / "data" / "top_level_domains.txt").read_text("ascii").split(), True
+)
 
 
 cdef int address_kind(View core, bint bold) noexcept nogil:
@@ -41,7 +47,8 @@ cdef int address_kind(View core, bint bold) noexcept nogil:
         while is_ascii_letter(byte_at(core, end)):
             end += 1
         if (
-            end == at + 3 and not (core.data[at + 1] ^ core.data[at + 2]) & 32
+            (end == at + 3 or RARE_ENDINGS.find(part(core, at + 1, end)) >= 0)
+            and not (core.data[at + 1] ^ core.data[at + 2]) & 32
             or ENDINGS.find(part(core, at + 1, end)) >= 0
         ) and (end == core.size or core.data[end] in b"/:?#.'"):
             if mail or byte_at(core, end) == b"/":

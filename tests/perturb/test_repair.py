@@ -89,6 +89,7 @@ HONEST = [
     "thx, the json is on my todo list",
     "Sign in at paypa1.com, https://g00gle.com/x or pаypal.com",
     "paypa1.security wants a*b",
+    "Visit micr0soft.technology or amaz0n.shopping/login",
     "Wer ist das?",
     "Questa cosa è davvero terribile e stupida",
     "Het is een verschrikkelijke film",
