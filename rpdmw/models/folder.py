@@ -12,7 +12,7 @@ from rpdmw.atomic import atomic_folder
 from rpdmw.errors import Error
 
 MANIFEST = "rpdmw.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,15 @@ def test_format_1_still_opens(precision, tolerance):
 
 
 def test_newer_format_is_refused_by_name(folder):
-    (folder / "rpdmw.json").write_text('{"format": 2}')
-    with pytest.raises(Error, match=r"my-model has format 2.*Upgrade"):
+    (folder / "rpdmw.json").write_text('{"format": 3}')
+    with pytest.raises(Error, match=r"my-model has format 3.*Upgrade"):
         load_model(folder)
+
+
+def test_a_new_folder_is_not_marked_for_readers_of_format_1(tmp_path):
+    """They would take a softmax over a multi-label model's logits, and say nothing."""
+    write_manifest(tmp_path, "fused", ["a", "b"], {"multi_label": True})
+    assert json.loads((tmp_path / "rpdmw.json").read_text())["format"] == 2
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in FORMAT_1.iterdir()))
