@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,18 @@ from rpdmw.tables import atomic_file
 FORMAT = 2
 
 
+@dataclass(frozen=True)
 class Checkpoint:
     """`run` identifies the rows and settings, so that no other run resumes from this file.
 
-    For a CNN, `first_rows` tells where format 1 had each of today's embeddings.
+    Format 1 may know it as `first_run`. For a CNN, `first_rows` tells where that format had each of
+    today's embeddings.
     """
 
-    def __init__(self, path: Path, run: str, first_rows: Callable[[], list[int]] | None) -> None:
-        self.path, self.run, self.first_rows = path, run, first_rows
+    path: Path
+    run: str
+    first_run: Callable[[], str]
+    first_rows: Callable[[], list[int]] | None
 
     def save(self, state: dict[str, Any]) -> None:
         with atomic_file(self.path) as file:
@@ -42,10 +47,11 @@ class Checkpoint:
             raise self.refusal("is damaged") from error
         if newer:
             raise self.refusal(f"has format {stored['format']}, from a newer rpdmw")
-        if stored.get("run") != self.run:
+        is_first = stored["format"] == 1
+        if stored.get("run") not in (self.run, self.first_run() if is_first else self.run):
             raise self.refusal("is from an unfinished run with other rows or settings")
         state = stored["state"]
-        if stored["format"] == 1 and self.first_rows:
+        if is_first and self.first_rows:
             rows, moments = self.first_rows(), state["optimizer"]["state"][0]
             for weights in (state["weights"], state["best"]):
                 weights["embeddings"] = weights["embeddings"][rows]

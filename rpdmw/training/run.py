@@ -14,6 +14,7 @@ from rpdmw.models.export.checkpoint import download, read_config
 from rpdmw.models.folder import check_output, is_model_folder
 from rpdmw.models.huggingface import has_independent_labels
 from rpdmw.tables import label_key
+from rpdmw.tables.formulas import unguard
 from rpdmw.training import corpus
 from rpdmw.training.counts import common_phrases
 from rpdmw.training.settings import NAMES, Settings
@@ -73,8 +74,7 @@ def train(
     from rpdmw.training.loop import Trainer, best_epoch, own_randomness
 
     changed = sorted(asdict(chosen).items() - asdict(Settings()).items())
-    rows = [(e.text, e.label, e.source, e.variants) for e in examples]
-    run = [rows, changed, model, plain, label_map]
+    run = partial(_run_digest, examples, [changed, model, plain, label_map])
     target, chosen = output.resolve(), chosen.completed(plain)
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     with own_randomness(place := _device(device)):
@@ -86,7 +86,8 @@ def train(
         )
         checkpoint = Checkpoint(
             target.with_name(f"{target.name}.checkpoint"),
-            corpus.digest(json.dumps(run, default=str)),
+            run(str),
+            partial(run, unguard),  # format 1 read a CSV cell without its formula's apostrophe
             None if model else partial(_first_rows, learner, training),
         )
         adversary = None if plain else learner.adversary(training)
@@ -139,6 +140,17 @@ def _learner(
     from rpdmw.training.cnn import CnnLearner
 
     return CnnLearner.of(corpus.relabelled(training, renamed, label_map), renamed, settings, device)
+
+
+def _run_digest(
+    examples: list[corpus.Example], choices: list[Any], read: Callable[[str], str]
+) -> str:
+    digests = {corpus.digest(e.text): corpus.digest(read(e.text)) for e in examples}
+    rows = [
+        (read(e.text), e.label, digests.get(e.source, e.source), list(map(read, e.variants)))
+        for e in examples
+    ]
+    return corpus.digest(json.dumps([rows, *choices], default=str))
 
 
 def _first_rows(learner: "Learner", training: list[corpus.Example]) -> list[int]:

@@ -94,6 +94,19 @@ def test_a_format_1_checkpoint_still_resumes(corpus, tmp_path):
     assert [epoch["epoch"] for epoch in epochs] == [2]
 
 
+def test_a_format_1_checkpoint_knows_a_csv_cell_with_an_apostrophe(corpus, small, tmp_path):
+    texts, labels = [f"@home {text}" for text in corpus[0]], corpus[1]
+    cells, path = [f"'{text}" for text in texts], tmp_path / "model.checkpoint"
+    settings, epochs = small | {"epochs": 2, "plain": True}, []
+    with pytest.raises(KeyboardInterrupt):
+        train(texts, labels, tmp_path / "model", on_epoch=interrupt_after(1), **settings)
+    with pytest.raises(Error, match="other rows"):
+        train(cells, labels, tmp_path / "model", **settings)
+    torch.save(torch.load(path) | {"format": 1}, path)
+    train(cells, labels, tmp_path / "model", on_epoch=epochs.append, **settings)
+    assert [epoch["epoch"] for epoch in epochs] == [2]
+
+
 def test_a_damaged_or_newer_checkpoint_is_refused_by_name(corpus, small, tmp_path):
     path = tmp_path / "model.checkpoint"
     sound = (DATA / "format-1.checkpoint").read_bytes()
