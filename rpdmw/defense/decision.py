@@ -60,7 +60,7 @@ class Decision:
         labels, multi_label = tuple(model.labels), is_multi_label(model)
         own = getattr(model, "thresholds", {})  # the first label's is the one that it was given
         if guard is None:
-            guard = labels if multi_label else list(own)[:1]
+            guard = labels if multi_label else sorted(own, key=is_harmless_name)[:1]
         guarded = list(dict.fromkeys(_label(name, labels) for name in guard))
         if not guarded and multi_label:
             raise Error("A multi-label model needs a guarded label. Leave guard out for all.")

@@ -37,7 +37,9 @@ class EstimatorClassifier(FunctionClassifier):
             cut, positive = classifier.threshold, classifier.pos_label
         cut = 0.5 if cut == "auto" else sigmoid(np.array(cut)) if self._by_margin else cut
         at = 1 if positive is None else list(classifier.classes_).index(positive)
-        self.thresholds = {self.labels[at]: float(cut), self.labels[1 - at]: 1 - float(cut)}
+        # Just past the remainder, since a tie goes to the positive label.
+        rest = np.nextafter(np.float32(1 - float(cut)), np.float32(1))
+        self.thresholds = {self.labels[at]: float(cut), self.labels[1 - at]: float(rest)}
 
     def vocabulary(self) -> Collection[str]:
         shares: dict[str, float] = {}

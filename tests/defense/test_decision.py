@@ -170,3 +170,14 @@ def test_evaluate_gives_each_class_its_figures(tmp_path, capsys, monkeypatch):
     assert main([*command, "--min-score", "0.5"]) == 0
     summary = json.loads(capsys.readouterr().out)
     assert (summary["rows"], summary["coverage"], summary["accuracy"]) == (6, 0.5, 2 / 3)
+
+
+def test_a_harmless_positive_label_is_not_the_guarded_one():
+    texts, labels = ["you idiot", "an idiot", "you star", "a star"], ["abusive"] * 2 + ["ok"] * 2
+    plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=30))
+    model = FixedThresholdClassifier(plain, threshold=0.3).fit(texts, labels)
+    assert rpdmw.Defense(model).predict(["you 1d10t"])[0].label == "abusive"
+
+    # A score of exactly the threshold still goes to the positive label.
+    model.set_params(threshold=model.predict_proba(["you"])[0, 1])
+    assert rpdmw.Defense(model, "none").predict(["you"])[0].label == model.predict(["you"])[0]
