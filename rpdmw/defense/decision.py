@@ -20,7 +20,8 @@ Scores = NDArray[np.floating]  # a row a text, a column a label
 
 MULTI_LABEL_THRESHOLD = 0.5
 _HARMLESS = re.compile(
-    r"benign|clean|ham|harmless|legit(imate)?|neither|none|normal|ok|safe|nontoxic|no[nt]?[ _-].+",
+    r"benign|clean|ham|harmless|legit(imate)?|neither|none|normal|ok|safe"
+    r"|no[nt]?[ _-]?(abus|attack|harm|hate|inject|jailbreak|malic|offensive|phish|spam|toxic).*",
     re.IGNORECASE,
 )
 

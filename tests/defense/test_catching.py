@@ -97,3 +97,10 @@ def test_hidden_text_cannot_turn_a_model_that_guards_nothing():
 def test_one_bad_sentence_does_not_flag_a_good_review():
     review = "The first scene is dull. " + "After that it is a wonderful, moving film. " * 12
     assert flags(rpdmw.Defense(guard="NEGATIVE"), review) == [[]]
+
+
+@pytest.mark.parametrize(("label", "is_watched"), [("not_spam", True), ("non-small cell", False)])
+def test_only_the_absence_of_harm_names_a_safe_label(label, is_watched):
+    defense = rpdmw.Defense(lambda texts: [[0.5, 0.5]] * len(texts), labels=[label, "other"])
+    why = defense.explain("Hello." + HIDINGS["tags"]("some hidden words"))
+    assert ("some hidden words" in [vote.text for vote in why.variants]) == is_watched
