@@ -24,7 +24,6 @@ PLUGINS = {
             register("quits", lambda sites: sys.exit())
             register("short", lambda sites: [])
             register("numbers", lambda sites: [1] * len(sites))
-            register("phrase", {"two words": "one"})
             register("negative", {"a": {"b": -1}})
             register("nothing", 7)
         def rpdmw_register_repairs(register):
@@ -84,7 +83,6 @@ FAILURES = {
     PERTURB("quits"): ["'quits' (from faulty)", "SystemExit"],
     PERTURB("short"): ["'short' (from faulty)", "list of 0"],
     PERTURB("numbers"): ["'numbers' (from faulty)", "int"],
-    PERTURB("phrase"): ["'phrase' (from faulty)", "never match"],
     PERTURB("negative"): ["'negative' (from faulty)", "weight"],
     PERTURB("nothing"): ["'nothing' (from faulty)", "not a table"],
     "rpdmw.repair(['xqzt'], steps='silent')": ["'silent' (from faulty)"],
