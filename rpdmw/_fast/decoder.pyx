@@ -356,6 +356,8 @@ cdef class Lattice:
         self.trace(slot)
         for i in range(<Py_ssize_t>self.trail.size() - 1, -1, -1):
             path = &self.trail[i]
+            if not stretch.start <= path.start <= stretch.end:  # words that touched as written
+                continue
             if path.parted or path.edge != AS_WRITTEN:
                 append(self.texts, part(self.text, done, glyphs[path.start].start))
                 done = glyphs[path.start].start

@@ -226,3 +226,8 @@ def test_the_text_before_is_no_context(repairer):
     for before in ["you 1d10t", "it is f1ne", "we saw 7he", "this is fine"]:
         for text in texts:
             assert repairer.repair([before, text])[1:] == repairer.repair([text])
+
+
+def test_words_that_touch_before_a_repair_stay_as_written():
+    [repaired] = rpdmw.repair(["s’s2’s<𝐚<<<<"], bold=True)
+    assert repaired.startswith("s’s")
