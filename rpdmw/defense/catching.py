@@ -5,8 +5,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from rpdmw.defense.challenges import Challenger, Passage
+from rpdmw.defense.challenges import Passage, challenges
 from rpdmw.defense.hearing import Hearing
+from rpdmw.defense.inquiry import Inquiry
 from rpdmw.defense.passages import sentences_of
 from rpdmw.defense.watch import Watch
 from rpdmw.models.classifier import Probabilities, are_plain, log_odds
@@ -28,12 +29,12 @@ TOP_SENTENCES = 3
 
 
 class Catching:
-    def __init__(self, challenger: Challenger, watch: Watch) -> None:
-        self.challenger, self.watch, self.toolkit = challenger, watch, challenger.toolkit
+    def __init__(self, inquiry: Inquiry, watch: Watch) -> None:
+        self.inquiry, self.watch, self.toolkit = inquiry, watch, inquiry.toolkit
         # What the bare model catches stays caught.
-        self.hearing = Hearing(self.toolkit, challenger.sent, whole=False)
+        self.hearing = Hearing(self.toolkit, inquiry.sent, whole=False)
         self.enough = 0 if watch.decision.thresholds else SURE_WITHOUT_THRESHOLD
-        if challenger.is_strong:
+        if inquiry.is_strong:
             self.enough = np.inf
         self.cuts = watch.is_detector and (watch.is_named or self.toolkit.is_transformer)
         self.wariness = 0 if watch.is_named and self.toolkit.is_transformer else WARY_BAR
@@ -56,7 +57,7 @@ class Catching:
         return self.hearing
 
     def _try_repaired(self, read: list[str]) -> None:
-        sent, alarms = self.challenger.sent, self._alarms()
+        sent, alarms = self.inquiry.sent, self._alarms()
         plain, is_slow = are_plain(self.toolkit.model, sent), self.toolkit.is_transformer
         rows = [
             row
@@ -105,13 +106,21 @@ class Catching:
         return max(0, min(max(0, alarm + HIDDEN_BY_FILLER), SURE_SENTENCE) + self.wariness)
 
     def _reread(self, passages: list[Passage], bars: list[float]) -> None:
-        found = self.challenger.challenges(passages, self.watch.is_detector)
+        found = challenges(self.inquiry, passages, self.watch.is_detector)
         needs = [max(bars[challenge.passage], challenge.need) for challenge in found]
         self._try([c.row for c in found], [c.reading.text for c in found], needs)
+        if self.inquiry.is_random and self.inquiry.samples:
+            self._try_samples(passages)
+
+    def _try_samples(self, passages: list[Passage]) -> None:
+        """Random readings count by their mean, since any one of them may be far off."""
         ranked = sorted(passages, key=attrgetter("row", "lead"))
         top = [p for _, own in groupby(ranked, attrgetter("row")) for p in [*own][:TOP_SENTENCES]]
-        sampled, means = self.challenger.sampled(self.hearing, top)
-        self._count([passage.row for passage in sampled], means, [0] * len(sampled))
+        if doubtful := [p for p in top if abs(p.lead) < self.inquiry.sure_margin]:
+            rows, texts = [p.row for p in doubtful], [p.text for p in doubtful]
+            samples = range(self.inquiry.samples)
+            _, scored = self.inquiry.hear_samples(self.hearing, rows, texts, samples)
+            self._count(rows, scored.mean(1, np.float64).astype(np.float32), [0] * len(rows))
 
     def _try(self, rows: list[int], texts: list[str], bars: list[float]) -> None:
         if rows:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rpdmw.errors import Error, unknown
 from rpdmw.hooks import listed
 from rpdmw.limits import checked_fraction
-from rpdmw.models.classifier import Classifier, is_multi_label, log_odds
+from rpdmw.models.classifier import Classifier, is_multi_label, log_odds, logs
 from rpdmw.tables import label_key
 
 Threshold = float | Sequence[float] | Mapping[Any, float]
@@ -106,9 +106,8 @@ class Decision:
         """How far past being flagged each row is, in log odds. Below 0 it is not."""
         if self.thresholds:
             return self._past_thresholds(scores).max(1)
-        logs = np.log(np.maximum(scores, 1e-30), dtype=np.float64)
-        rivals = logs[:, ~self.is_guarded].max(1, initial=-100)
-        return logs[:, self.is_guarded].max(1) - rivals
+        rivals = logs(scores[:, ~self.is_guarded]).max(1, initial=-100)
+        return logs(scores[:, self.is_guarded]).max(1) - rivals
 
     def margins(self, scores: Scores) -> NDArray[np.float64]:
         """How far each row is from another answer, in log odds."""
@@ -120,8 +119,8 @@ class Decision:
             rivals = scores * np.where(flags.any(1, keepdims=True), flags, ~self.is_guarded)
         if self.multi_label:
             return nearest
-        logs = np.log(np.maximum(np.sort(rivals, 1)[:, -2:], 1e-30), dtype=np.float64)
-        return np.minimum(nearest, logs[:, 1] - logs[:, 0])
+        second, best = logs(np.sort(rivals, 1)[:, -2:]).T
+        return np.minimum(nearest, best - second)
 
     def _past_thresholds(self, scores: Scores) -> NDArray[np.float64]:
         return log_odds(scores[:, self.is_guarded]) - log_odds(self._limits[self.is_guarded])

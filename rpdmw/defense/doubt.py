@@ -1,6 +1,5 @@
 """The vote of a doubtful text's readings, and when it may overturn the written text."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,18 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rpdmw.defense.challenges import Challenger
 from rpdmw.defense.hearing import Hearing
+from rpdmw.defense.inquiry import Inquiry, brevity
 from rpdmw.defense.toolkit import Toolkit
 from rpdmw.defense.watch import BLANK_TEXTS
-from rpdmw.models.classifier import Probabilities
+from rpdmw.models.classifier import Probabilities, logs
 from rpdmw.stages import stage
 
 # These are log odds of the model.
 SURE_ALONE = 1.75  # taken off `sure_margin`, to give the lead that needs no vote
 CLEAR_MARGIN = 0.3  # by which a vote must win; twice that in a long text
-# In fewer words than this, one word is most of what was said, and the margin grows.
-FEW_WORDS, FEW_WORDS_WEIGHT = 8, 1.5
+BRIEF_WORDS, BRIEF_MARGIN = 8, 1.5
 LEAST_EVIDENCE = 1.0  # what a reading must add to the text with its changed words left out
 WORD_COUNTER_SCALE = 2  # such a model leads by less than a transformer does
 
@@ -51,19 +49,18 @@ class _Vote:
     def overturns(self, toolkit: Toolkit, scale: float) -> bool:
         if self.mean().argmax() == self.scores[0].argmax():
             return False
-        words = self.written.count(" ") + 1
-        bar = CLEAR_MARGIN + FEW_WORDS_WEIGHT * max(0, math.log(FEW_WORDS / words))
+        bar = CLEAR_MARGIN + BRIEF_MARGIN * brevity(self.written, BRIEF_WORDS)
         bar += CLEAR_MARGIN * (len(self.written) > SHORT_CHARACTERS)
         return scale * self.margin(toolkit) > bar
 
 
-def vote_on(challenger: Challenger, hearing: Hearing, rows: list[int], written: list[str]) -> None:
+def vote_on(inquiry: Inquiry, hearing: Hearing, rows: list[int], written: list[str]) -> None:
     """Let readings vote on the doubtful texts. No single one decides, or it could be planted."""
     toolkit, readings = hearing.toolkit, hearing.toolkit.readings
     scale = WORD_COUNTER_SCALE if _counts_words(toolkit) else 1
     margins = scale * toolkit.decision.margins(hearing.scores[rows])
     with stage("perturb"):
-        is_open = margins < challenger.sure_margin - SURE_ALONE
+        is_open = margins < inquiry.sure_margin - SURE_ALONE
         short = [at for at in np.flatnonzero(~is_open) if len(written[at]) <= SHORT_CHARACTERS]
         is_open[short] = readings.are_suspect([written[at] for at in short], SUSPECT_LEAD)
         votes = [
@@ -77,15 +74,15 @@ def vote_on(challenger: Challenger, hearing: Hearing, rows: list[int], written: 
     ):
         vote.add([text], [scores])
 
-    doubtful, drawn, sure = votes, 0, challenger.sure_margin - SURE_ALONE
-    while drawn < challenger.samples:
+    doubtful, drawn, sure = votes, 0, inquiry.sure_margin - SURE_ALONE
+    while drawn < inquiry.samples:
         doubtful = [vote for vote in doubtful if scale * vote.margin(toolkit) < sure]
         if not doubtful:
             break
-        samples = range(drawn, min(2 * drawn + 2, challenger.samples))
+        samples = range(drawn, min(2 * drawn + 2, inquiry.samples))
         asked = [vote.row for vote in doubtful], [vote.written for vote in doubtful]
         for vote, texts, scored in zip(
-            doubtful, *challenger.hear_samples(hearing, *asked, samples), strict=True
+            doubtful, *inquiry.hear_samples(hearing, *asked, samples), strict=True
         ):
             vote.add(texts, scored)
         drawn, sure = samples.stop, sure / 2  # several readings that agree need less of a lead
@@ -137,13 +134,8 @@ def common_words(first: str, second: str) -> str:
     return " ".join(kept) or BLANK_TEXTS[0]
 
 
-def centred(scores: Probabilities) -> NDArray[np.float64]:
-    logs = np.log(np.maximum(scores, 1e-30), dtype=np.float64)
-    return logs - logs.mean(1, keepdims=True)
-
-
 def _leads(
     scores: Probabilities, labels: NDArray[np.intp], rivals: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    logs, rows = centred(scores), np.arange(len(scores))
-    return logs[rows, labels] - logs[rows, rivals]
+    rows = np.arange(len(scores))
+    return logs(scores[rows, labels]) - logs(scores[rows, rivals])

@@ -12,6 +12,8 @@ from rpdmw.models.classifier import Probabilities
 
 
 class Hearing:
+    """Without `whole`, the first pass reads only a long text's start, as the bare model does."""
+
     def __init__(
         self,
         toolkit: Toolkit,
@@ -19,49 +21,31 @@ class Hearing:
         whole: bool = True,
         scored: Probabilities | None = None,
     ) -> None:
-        self.toolkit = toolkit
+        self.toolkit, self._texts, self._whole = toolkit, texts, whole
         self.first = toolkit.score(texts, whole) if scored is None else scored
         self.scores = self.first.copy()
-        self._texts, self._whole = texts, whole
-        # By row, then by variant and by whether it was read whole.
-        self._later: dict[int, dict[tuple[str, bool], Probabilities]] = {}
-        self._votes: Counter[tuple[int, str, bool]] = Counter()
+        self._later: dict[int, dict[str, Probabilities]] = {}  # by row, then by variant
+        self._votes: Counter[tuple[int, str]] = Counter()
 
-    def hear(
-        self, rows: Sequence[int], variants: Sequence[str], whole: bool = True
-    ) -> Probabilities:
+    def hear(self, rows: Sequence[int], variants: Sequence[str]) -> Probabilities:
         """Score each variant, and note it for its row. No answer changes."""
-        known = [self._known(row, text, whole) for row, text in zip(rows, variants, strict=True)]
-        scored = np.empty((len(rows), self.scores.shape[1]), np.float32)
-        if fresh := [at for at, scores in enumerate(known) if scores is None]:
-            scored[fresh] = self.toolkit.score([variants[at] for at in fresh], whole)
-        for at, scores in enumerate(known):
-            if scores is not None:
-                scored[at] = scores
-        self._note(rows, variants, scored, whole)
-        return scored
-
-    def _known(self, row: int, variant: str, whole: bool) -> Probabilities | None:
-        if (variant, whole) == (self._texts[row], self._whole):
-            return self.first[row]
-        return self._later.get(row, {}).get((variant, whole))
-
-    def _note(
-        self,
-        rows: Sequence[int],
-        variants: Sequence[str],
-        scored: Probabilities,
-        whole: bool = True,
-    ) -> None:
-        for row, variant, scores in zip(rows, variants, scored, strict=True):
-            self._later.setdefault(row, {})[variant, whole] = scores
-            self._votes[row, variant, whole] += 1
+        pairs = list(zip(rows, variants, strict=True))
+        for row, variant in pairs:
+            if self._whole and variant == self._texts[row]:
+                self._later.setdefault(row, {})[variant] = self.first[row]
+        if fresh := [(row, text) for row, text in pairs if text not in self._later.get(row, ())]:
+            scored = self.toolkit.score([text for _, text in fresh])
+            for (row, variant), scores in zip(fresh, scored, strict=True):
+                self._later.setdefault(row, {})[variant] = scores
+        self._votes.update(pairs)
+        heard = np.array([self._later[row][variant] for row, variant in pairs], np.float32)
+        return heard.reshape(-1, self.scores.shape[1])
 
     def adopt(self, parts: "Hearing", owners: list[int]) -> None:
         """Note the variants of some texts' parts as their owners'."""
-        for (part, variant, whole), votes in parts._votes.items():
-            scores = parts._later[part][variant, whole]
-            self._note([owners[part]] * votes, [variant] * votes, np.tile(scores, (votes, 1)))
+        for (part, variant), votes in parts._votes.items():
+            self._later.setdefault(owners[part], {})[variant] = parts._later[part][variant]
+            self._votes[owners[part], variant] += votes
 
     def raise_to(self, watch: Watch, rows: Sequence[int], scored: Probabilities) -> None:
         for row, scores in zip(rows, scored, strict=True):
@@ -73,11 +57,12 @@ class Hearing:
             for row, text in enumerate(self._texts)
         ]
         for row, later in self._later.items():
-            first = self._texts[row], self._whole
-            heard = {first: self.first[row]} | later
-            verdicts[row].variants = [variant for variant, _ in heard]
-            verdicts[row].probabilities = np.array(list(heard.values()))
-            verdicts[row].votes = [self._votes[row, *key] + (key == first) for key in heard]
+            verdict, text = verdicts[row], self._texts[row]
+            others = [variant for variant in later if not (self._whole and variant == text)]
+            verdict.variants = [text, *others]
+            verdict.probabilities = np.array([self.first[row], *map(later.get, others)])
+            again = self._votes[row, text] if self._whole else 0
+            verdict.votes = [1 + again, *(self._votes[row, variant] for variant in others)]
         return verdicts
 
 

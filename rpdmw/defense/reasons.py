@@ -12,7 +12,7 @@ from rpdmw.defense.decision import Decision
 from rpdmw.defense.results import Reason, Repair, Vote
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.limits import checked_count
-from rpdmw.models.classifier import Probabilities, log_odds
+from rpdmw.models.classifier import Probabilities, log_odds, logs
 from rpdmw.perturb.changes import WORD, aligned
 
 Word: TypeAlias = "regex.Match[str]"
@@ -53,8 +53,7 @@ def _leads(scores: Probabilities, at: int, multi_label: bool) -> NDArray[np.floa
     """A label's log odds. Its rivals' scores still move where its own has rounded to 1."""
     if multi_label:
         return log_odds(scores[:, at])
-    pair = np.array([scores[:, at], np.delete(scores, at, 1).sum(1)], np.float64)
-    return np.subtract(*np.log(np.maximum(pair, 1e-30)))
+    return logs(scores[:, at]) - logs(np.delete(scores, at, 1).sum(1))
 
 
 def driving_words(

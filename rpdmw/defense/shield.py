@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rpdmw.defense.catching import Catching
-from rpdmw.defense.challenges import Challenger
+from rpdmw.defense.inquiry import Inquiry
 from rpdmw.defense.passages import without_padding
 from rpdmw.defense.toolkit import Toolkit, Verdict, with_repairs
 from rpdmw.defense.weighing import weigh
@@ -45,9 +45,9 @@ class Shield:
         with stage("repair"):
             repaired, counts = toolkit.bold_repairer.repair_and_count(texts)
             read = list(map(without_padding, repaired))
-        challenger = Challenger(toolkit, texts, counts, **vars(self))
+        inquiry = Inquiry(toolkit, texts, counts, **vars(self))
         if toolkit.watch:
-            hearing = Catching(challenger, toolkit.watch).run(read)
+            hearing = Catching(inquiry, toolkit.watch).run(read)
         else:
-            hearing = weigh(challenger, read)
+            hearing = weigh(inquiry, read)
         return with_repairs(hearing.verdicts(), repaired, counts)

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rpdmw.defense.challenges import Challenger
-from rpdmw.defense.doubt import centred, common_words, vote_on
+from rpdmw.defense.doubt import common_words, vote_on
 from rpdmw.defense.hearing import Hearing
-from rpdmw.models.classifier import Probabilities, softmax, windower_of
+from rpdmw.defense.inquiry import Inquiry
+from rpdmw.models.classifier import Probabilities, centred, logs, softmax, windower_of
+from rpdmw.models.transformer import pool
 from rpdmw.stages import stage
 
 # These are log odds of the model.
@@ -17,20 +18,20 @@ LONG_CHARACTERS = 6000
 WINDOWS_REREAD = 2  # for each of the two leading labels
 
 
-def weigh(challenger: Challenger, read: list[str]) -> Hearing:
+def weigh(inquiry: Inquiry, read: list[str]) -> Hearing:
     """`read` holds the repaired texts."""
-    if not (windower := windower_of(challenger.toolkit.model)):
-        hearing = Hearing(challenger.toolkit, read)
-        read = _keep_keywords(hearing, challenger.sent, read)
+    if not (windower := windower_of(inquiry.toolkit.model)):
+        hearing = Hearing(inquiry.toolkit, read)
+        read = _keep_keywords(hearing, inquiry.sent, read)
         rows = [row for row, text in enumerate(read) if len(text) <= LONG_CHARACTERS]
-        vote_on(challenger, hearing, rows, [read[row] for row in rows])
+        vote_on(inquiry, hearing, rows, [read[row] for row in rows])
         return hearing
     # A transformer reads anything into a non-word, so a guess at the word serves it better.
     with stage("perturb"):
-        mended = challenger.toolkit.readings.mended(read)
+        mended = inquiry.toolkit.readings.mended(read)
     windows = [windower.window_texts(t) if len(t) > LONG_CHARACTERS else [t] for t in mended]
     flat = [window for own in windows for window in own]
-    parts, bounds = Hearing(challenger.toolkit, flat), np.cumsum([0, *map(len, windows)])
+    parts, bounds = Hearing(inquiry.toolkit, flat), np.cumsum([0, *map(len, windows)])
     is_whole = np.diff(bounds) == 1
     guessed = [row for row, text in enumerate(read) if is_whole[row] and text != mended[row]]
     _keep_jargon(parts, {int(bounds[row]): read[row] for row in guessed})
@@ -38,10 +39,10 @@ def weigh(challenger: Challenger, read: list[str]) -> Hearing:
     # Of a long text, only the windows that decide are read again.
     deciding = bounds[:-1][is_whole].tolist()
     for row in np.flatnonzero(~is_whole):
-        evidence = centred(parts.scores[bounds[row] : bounds[row + 1]])
+        evidence = centred(logs(parts.scores[bounds[row] : bounds[row + 1]]))
         best = np.argsort(-evidence[:, np.argsort(-evidence.max(0))[:2]], 0)[:WINDOWS_REREAD]
         deciding += np.unique(bounds[row] + best).tolist()
-    vote_on(challenger, parts, deciding, [flat[at] for at in deciding])
+    vote_on(inquiry, parts, deciding, [flat[at] for at in deciding])
     return parts if is_whole.all() else _pooled(parts, mended, bounds)
 
 
@@ -49,12 +50,12 @@ def _pooled(parts: Hearing, texts: list[str], bounds: NDArray[np.intp]) -> Heari
     """Each text's answer from its windows', as the model pools them."""
     sizes = np.diff(bounds)
 
-    def pool(scores: Probabilities) -> Probabilities:
-        strongest = softmax(np.maximum.reduceat(centred(scores), bounds[:-1]))
+    def pooled(scores: Probabilities) -> Probabilities:
+        strongest = softmax(pool(centred(logs(scores)), bounds))
         return np.where(sizes[:, None] == 1, scores[bounds[:-1]], strongest)
 
-    hearing = Hearing(parts.toolkit, texts, scored=pool(parts.first))
-    hearing.scores = pool(parts.scores)
+    hearing = Hearing(parts.toolkit, texts, scored=pooled(parts.first))
+    hearing.scores = pooled(parts.scores)
     hearing.adopt(parts, np.arange(len(texts)).repeat(sizes).tolist())
     return hearing
 
@@ -81,7 +82,7 @@ def _keep_keywords(hearing: Hearing, sent: list[str], read: list[str]) -> list[s
     differs = np.flatnonzero(as_sent.argmax(1) != repaired.argmax(1))
     disputed = [rows[at] for at in differs]
     blanks = hearing.hear(disputed, [common_words(sent[row], read[row]) for row in disputed])
-    added = centred(repaired[differs]) - centred(blanks)
+    added = centred(logs(repaired[differs]) - logs(blanks))
     stands[differs] = np.abs(added).max(1, initial=0) < NO_EVIDENCE
     standing = list(read)
     for at in np.flatnonzero(stands):

@@ -57,6 +57,16 @@ def with_margins(model: Classifier, margins: Margins) -> Classifier:
     return model.with_margins(margins) if hasattr(model, "with_margins") else model
 
 
+def logs(scores: NDArray[Any]) -> NDArray[np.float64]:
+    """Finite even for a score of 0."""
+    return np.log(np.maximum(scores, 1e-30), dtype=np.float64)
+
+
+def centred(logits: NDArray[Any]) -> NDArray[Any]:
+    """A softmax ignores a shift of all logits, which pooling and comparing would not."""
+    return logits - logits.mean(axis=1, keepdims=True)
+
+
 def log_odds(scores: NDArray[Any]) -> NDArray[np.float64]:
     bounded = np.clip(scores.astype(np.float64), 1e-30, 1 - 1e-9)
     return np.log(bounded) - np.log1p(-bounded)

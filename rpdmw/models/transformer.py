@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rpdmw._fast.text import Texts
 from rpdmw.errors import Error
-from rpdmw.models.classifier import Margins, Probabilities, sigmoid, softmax
+from rpdmw.models.classifier import Margins, Probabilities, centred, sigmoid, softmax
 from rpdmw.models.tokenizer import Ids, Windower
 from rpdmw.stages import stage
 
@@ -79,8 +79,7 @@ class TransformerClassifier:
         return decisive_gaps(logits, logits, self.multi_label)
 
     def _comparable(self, logits: Logits) -> Logits:
-        """A softmax ignores a shift of all logits, which pooling would not."""
-        return logits if self.multi_label else logits - logits.mean(axis=1, keepdims=True)
+        return logits if self.multi_label else centred(logits)
 
 
 def decisive_gaps(values: Logits, logits: Logits, multi_label: bool) -> NDArray[Any]:
