@@ -60,13 +60,15 @@ LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
 PAIRS = WordPairs(SPELLER.lexicon, "good film 50\nthe god 5\n", 1e8)
 DISGUISES = [
     *PIECES,
-    *"ter|rible|idiot|stpd|elbirret|s t u |a.b.|ooo|**|||<|&#101;|%74|Ã©|<b>|</b>|dont".split("|"),  # noqa: SIM905
+    *"ter|rible|idiot|stpd|elbirret|s t u |a.b.|ooo|**|||<|&#101;|%74|Ã©|<b>|</b>|don't".split("|"),  # noqa: SIM905
     *"ｇ𝐚ᵗǝɹ🇦🇺🇸оѕακı\u0336\u064b\u20e3\ufe0f\u202c\u2800’🔥",
 ]
 REPAIRERS = (
     rpdmw.Repairer(),
     rpdmw.Repairer(bold=True),
     rpdmw.Repairer(bold=True, dictionary=["straße", "été", "a'b"], vocabulary=["ter", "中"]),
+    rpdmw.Repairer(bold=True, protect=["good", "a"]),
+    rpdmw.Repairer(["spelling", {"god": "good"}, "symbols"], bold=True),
 )
 FOLDER, SCRATCH = tempfile.TemporaryDirectory(), tempfile.TemporaryDirectory()
 TRANSFORMER = Path(__file__).parents[1] / "tests/models/data/format-1"

@@ -3,6 +3,8 @@ from typing import TypeAlias
 
 from rpdmw._fast.knowledge import Knowledge
 
-Found: TypeAlias = tuple[int, int, int, str, float, int, int]
+Found: TypeAlias = tuple[int, int, int, str, float, int]
 
-def decode(knows: Knowledge, texts: Iterable[str], runners_up: bool = False) -> list[Found]: ...
+def decode(
+    knows: Knowledge, texts: Iterable[str], lists_doubts: bool = False
+) -> tuple[list[Found], list[Found]]: ...

@@ -19,7 +19,7 @@ from rpdmw._fast.glyphs cimport APOSTROPHE, BARRIER, GAP, SETTLED, SLIP, SPLIT, 
 from rpdmw._fast.knowledge cimport Knowledge
 from rpdmw._fast.surroundings cimport Evidence, Surroundings
 from rpdmw._fast.text cimport (
-    Span, Texts, View, append, as_texts, count_chars, part, to_str, view_of,
+    Cursor, Span, Texts, View, append, as_texts, characters_before, part, to_str, view_of,
 )
 from rpdmw._fast.walk cimport Walk
 from rpdmw._fast.window cimport MIXED_CASE, MOST_GLYPHS, TRUSTED, WORD, Glyph, Unit, Window
@@ -51,9 +51,8 @@ cdef struct Beam:
 cdef struct Found:
     size_t row
     Span stretch  # in characters
-    Span text  # in Lattice.texts
+    string text
     float cost
-    int rank  # 0 for the reading that is taken
     uint32_t tricks
 
 
@@ -70,23 +69,24 @@ cdef class Lattice:
     cdef vector[Beam] beams
     cdef vector[char] reached
     cdef vector[Path] trail
-    cdef vector[Found] found
-    cdef string texts
+    cdef vector[Found] taken, doubts
     cdef View text
     cdef size_t row
-    cdef Py_ssize_t done, done_characters
-    cdef int most, start, end
+    cdef Py_ssize_t done  # the end of the last change
+    cdef Cursor cursor
+    cdef int start, end
+    cdef bint lists_doubts
     cdef int32_t last_word
 
-    def __cinit__(self, Knowledge knows not None, int most):
+    def __cinit__(self, Knowledge knows not None, bint lists_doubts):
         self.knows, self.chunks, self.window = knows, Chunks(knows), Window(knows)
-        self.walk, self.most = Walk(self.window), most
+        self.walk, self.lists_doubts = Walk(self.window), lists_doubts
         self.edges, self.surroundings = self.walk.edges, Surroundings(self.chunks)
 
     cdef int read(self, View text, size_t row) except -1 nogil:
         """Read each run of suspect chunks, with a neighbour on each side."""
         cdef size_t first, count, at = 0, last = 0
-        self.text, self.row, self.done, self.done_characters = text, row, 0, 0
+        self.text, self.row, self.done, self.cursor = text, row, 0, Cursor(text, 0, 0)
         self.last_word = -2  # or the text before would be this one's context
         self.chunks.scan(text)
         self.surroundings.weighed.clear()
@@ -213,6 +213,7 @@ cdef class Lattice:
                 for slot in range(beam.count + 1):
                     path = beam.paths[slot]
                     path.odds += unit.stray_odds if slot else unit.odds
+                    path.at_word &= path.edge != AS_WRITTEN  # honest words may touch: don't5
                     path.edge = AS_WRITTEN
                     if self.window.glyphs[at].traits & GAP or self.window.glyphs[at].code == 45:
                         word = path.paired
@@ -264,10 +265,10 @@ cdef class Lattice:
 
     cdef int choose(self) except -1 nogil:
         cdef Beam* beam = &self.beams[self.end - self.start]
-        cdef int slot, best = 0, rank = 0
+        cdef int slot, best = 0
         cdef int32_t following = self.word_at(self.end + 1)
         cdef Span stretch = Span(self.end, self.start)
-        cdef float lead = -NEVER, margin = self.knows.costs.slack * (self.most > 1)
+        cdef float lead = -NEVER
         cdef Path path
         if self.window.glyphs[self.end].traits & BARRIER:
             following = -1
@@ -275,37 +276,36 @@ cdef class Lattice:
             beam.paths[slot].odds += self.fit(beam.paths[slot].paired, following)
             if slot:
                 lead = max(lead, beam.paths[slot].odds - beam.paths[0].odds)
-        if lead > -margin:
+        if lead > -self.knows.costs.slack * self.lists_doubts:
             self.hold_back(beam)
         for slot in range(1, beam.count + 1):
             if beam.paths[slot].odds > beam.paths[best].odds:
                 best = slot
         self.last_word, self.edges.heat = beam.paths[best].paired, self.edges.heat * 0.6
-        lead = beam.paths[best].odds
         if best and beam.paths[best].soft:  # it turned out to be in the language
             self.surroundings.weigh(self.window.glyphs[self.end - 1].chunk)[0] = Evidence(-1.5, 0)
+        if self.lists_doubts:
+            self.list_doubts(beam, beam.paths[best].odds)
+        if best:
+            self.trace(best, &stretch)
+            for path in self.trail:
+                if path.edge != AS_WRITTEN:
+                    self.edges.heat += self.edges.edges[path.edge].heat
+            self.note(self.taken, stretch, 0)
+            self.done = self.window.glyphs[stretch.end].start
+        return 0
+
+    cdef int list_doubts(self, Beam* beam, float best) except -1 nogil:
+        """Note the paths that came near the best. Nothing that the repair reads may change here."""
+        cdef Span stretch = Span(self.end, self.start)
+        cdef int slot
         for slot in range(1, beam.count + 1):
-            if slot == best or lead - beam.paths[slot].odds < margin:
-                self.trace(slot)
-                for path in self.trail:
-                    if path.edge != AS_WRITTEN:
-                        stretch.start = min(stretch.start, path.start)
-                        stretch.end = max(stretch.end, self.edges.edges[path.edge].end)
-                        self.edges.heat += self.edges.edges[path.edge].heat * (slot == best)
-        if stretch.end <= stretch.start:
-            return 0
-        self.done_characters += count_chars(
-            part(self.text, self.done, self.window.glyphs[stretch.start].start)
-        )
-        self.done = self.window.glyphs[stretch.start].start
-        self.report(best, stretch, 0, 0)
-        for slot in range(beam.count + 1):
-            if slot != best and lead - beam.paths[slot].odds < margin:
-                rank += 1
-                self.report(slot, stretch, rank, lead - beam.paths[slot].odds)
-        self.done, self.done_characters = (
-            self.window.glyphs[stretch.end].start, self.found.back().stretch.end
-        )
+            if best - beam.paths[slot].odds < self.knows.costs.slack:
+                self.trace(slot, &stretch)
+        for slot in range(beam.count + 1 if stretch.start < stretch.end else 0):
+            if best - beam.paths[slot].odds < self.knows.costs.slack:
+                self.trace(slot, &stretch)
+                self.note(self.doubts, stretch, best - beam.paths[slot].odds)
         return 0
 
     cdef int hold_back(self, Beam* beam) except -1 nogil:
@@ -338,62 +338,63 @@ cdef class Lattice:
                 break
         return 0
 
-    cdef int trace(self, int slot) except -1 nogil:
-        """Put the steps of a finished path in `trail`, last first."""
+    cdef int trace(self, int slot, Span* stretch) except -1 nogil:
+        """Put a finished path's steps in `trail`, last first. Widen `stretch` to its changes."""
         cdef int at = self.end
+        cdef Path path
         self.trail.clear()
         while at > self.start:
-            self.trail.push_back(self.beams[at - self.start].paths[slot])
-            at, slot = self.trail.back().start, self.trail.back().slot
+            path = self.beams[at - self.start].paths[slot]
+            self.trail.push_back(path)
+            if path.edge != AS_WRITTEN:
+                stretch[0] = Span(min(stretch.start, path.start), max(stretch.end, at))
+            at, slot = path.start, path.slot
         return 0
 
-    cdef int report(self, int slot, Span stretch, int rank, float cost) except -1 nogil:
+    cdef int note(self, vector[Found]& notes, Span stretch, float cost) except -1 nogil:
+        """Add what the path in `trail` makes of these glyphs."""
         cdef Glyph* glyphs = self.window.glyphs.data()
-        cdef Py_ssize_t i, done = self.done, end = glyphs[stretch.end].start
-        cdef Found found = Found(self.row, Span(0, 0), Span(self.texts.size(), 0), cost, rank, 0)
+        cdef Py_ssize_t i, done = glyphs[stretch.start].start, end = glyphs[stretch.end].start
+        cdef Found found
         cdef Path* path
         cdef Edge* edge
-        self.trace(slot)
+        found.row, found.cost, found.tricks = self.row, cost, 0
+        found.stretch.start = characters_before(&self.cursor, done)
+        found.stretch.end = characters_before(&self.cursor, end)
         for i in range(<Py_ssize_t>self.trail.size() - 1, -1, -1):
             path = &self.trail[i]
-            if not stretch.start <= path.start <= stretch.end:  # words that touched as written
-                continue
             if path.parted or path.edge != AS_WRITTEN:
-                append(self.texts, part(self.text, done, glyphs[path.start].start))
+                append(found.text, part(self.text, done, glyphs[path.start].start))
                 done = glyphs[path.start].start
             if path.parted:
-                self.texts.push_back(32)
+                found.text.push_back(32)
             if path.edge != AS_WRITTEN:
                 edge = &self.edges.edges[path.edge]
-                append(self.texts, part(view_of(self.edges.texts), edge.text.start, edge.text.end))
+                append(found.text, part(view_of(self.edges.texts), edge.text.start, edge.text.end))
                 done, found.tricks = glyphs[edge.end].start, path.tricks
-        append(self.texts, part(self.text, done, end))
-        found.text.end, found.stretch.start = self.texts.size(), self.done_characters
-        found.stretch.end = self.done_characters + count_chars(part(self.text, self.done, end))
-        self.found.push_back(found)
+        append(found.text, part(self.text, done, end))
+        notes.push_back(found)
         return 0
 
 
-def _read_shard(Knowledge knows, int most, size_t first, Texts texts not None):
-    cdef Lattice lattice = Lattice(knows, most)
+cdef tuple as_tuple(Found& found):
+    text = to_str(view_of(found.text))
+    return found.row, found.stretch.start, found.stretch.end, text, found.cost, found.tricks
+
+
+def _read_shard(Knowledge knows, bint lists_doubts, size_t first, Texts texts not None):
+    cdef Lattice lattice = Lattice(knows, lists_doubts)
     cdef size_t i
     with nogil:
         for i in range(texts.views.size()):
             lattice.read(texts.views[i], first + i)
-    return [
-        (
-            found.row, found.stretch.start, found.stretch.end,
-            to_str(part(view_of(lattice.texts), found.text.start, found.text.end)),
-            found.cost, found.rank, found.tricks,
-        )
-        for found in lattice.found
-    ]
+    return [as_tuple(one) for one in lattice.taken], [as_tuple(one) for one in lattice.doubts]
 
 
-def decode(Knowledge knows not None, texts, bint runners_up=False):
-    """The readings to take, as (row, start, end, reading, cost, rank, tricks), in order.
+def decode(Knowledge knows not None, texts, bint lists_doubts=False):
+    """The readings to take, and with `lists_doubts` all that came near being taken.
 
-    With `runners_up`, each is followed by the others that came near it, with ranks from 1.
+    Each is (row, start, end, reading, cost, tricks), and both lists are in the order of the text.
     """
-    shards = map_shards(partial(_read_shard, knows, 1 + runners_up), as_texts(texts))
-    return [found for shard in shards for found in shard]
+    taken, doubts = zip(*map_shards(partial(_read_shard, knows, lists_doubts), as_texts(texts)))
+    return sum(taken, []), sum(doubts, [])

@@ -25,6 +25,13 @@ cdef struct Span:
     Py_ssize_t end
 
 
+# Turns offsets in bytes into Python's, in time that grows with the distance between them.
+cdef struct Cursor:
+    View text
+    Py_ssize_t byte
+    Py_ssize_t character
+
+
 cdef class Texts:
     cdef vector[View] views
     cdef list owners  # what keeps the viewed bytes alive
@@ -99,6 +106,15 @@ cdef inline Py_ssize_t count_chars(View text) noexcept nogil:
     for i in range(text.size):
         count += text.data[i] & 0xC0 != 0x80
     return count
+
+
+cdef inline Py_ssize_t characters_before(Cursor* cursor, Py_ssize_t byte) noexcept nogil:
+    if byte >= cursor.byte:
+        cursor.character += count_chars(part(cursor.text, cursor.byte, byte))
+    else:
+        cursor.character -= count_chars(part(cursor.text, byte, cursor.byte))
+    cursor.byte = byte
+    return cursor.character
 
 
 cdef inline int append_char(string& out, Py_UCS4 character) except -1 nogil:

@@ -165,6 +165,21 @@ def test_alternatives_are_placed_in_the_repaired_text():
     assert 0 == readings[0][1] <= readings[1][1]
 
 
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ("Cer doog bt Aryo t", {}),  # a runner-up reads a word backwards
+        ("\u202ew GOOD not", {}),
+        ("so teerible a film", {"protect": "a"}),
+        ("it's2 terible and don't5", {"steps": "spelling"}),  # words that touch as written
+    ],
+)
+def test_asking_for_alternatives_does_not_change_the_repair(text, settings):
+    repairer = Repairer(bold=True, **settings)
+    [(repaired, _)] = repairer.alternatives([text], 3)
+    assert [repaired] == repairer.repair([text])
+
+
 def test_foreign_stretches_are_found():
     text = "The film was good. Je ne le recommande pas du tout."
     [[(start, end)]] = PLAIN.foreign([text])
@@ -176,7 +191,8 @@ PIECES = st.text(st.characters()) | st.sampled_from([*REPAIRED, *BOLDLY_REPAIRED
 
 @given(st.lists(PIECES, max_size=3).map(" ".join))
 def test_the_changes_make_the_repaired_text(text):
-    assert [applied(text, BOLD.changes(text))] == BOLD.repair([text])
+    [(repaired, _)] = BOLD.alternatives([text], 3)
+    assert [applied(text, BOLD.changes(text))] == [repaired] == BOLD.repair([text])
 
 
 @given(st.lists(PIECES, max_size=4))
@@ -231,3 +247,4 @@ def test_the_text_before_is_no_context(repairer):
 def test_words_that_touch_before_a_repair_stay_as_written():
     [repaired] = rpdmw.repair(["s’s2’s<𝐚<<<<"], bold=True)
     assert repaired.startswith("s’s")
+    assert repair(["it's2,recieve"], steps="spelling") == ["it's2,receive"]

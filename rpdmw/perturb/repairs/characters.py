@@ -280,6 +280,12 @@ BEFORE_DECODING = (
         Trait.TURNED, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
     ),
 )
+# Tried on a text in which the decoder read a word backwards.
+BACKWARDS = Layer(
+    Trait.LETTER,
+    re.compile(r"[^\r\n]+"),
+    lambda match, reader: turned.forwards(match[0], reader.zipf),
+)
 # A tokenizer reads a word and the emoji that touches it as one unknown word.
 AFTER_DECODING = Layer(
     Trait.EMOJI,

@@ -1,7 +1,6 @@
 """The built-in steps, which run as one: layers come off, and the decoder reads what is left."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -10,7 +9,7 @@ from rpdmw._fast.glyphs import Trait, Trick
 from rpdmw._fast.knowledge import Knowledge
 from rpdmw.perturb.frequencies import ENGLISH
 from rpdmw.perturb.language import Language
-from rpdmw.perturb.repairs import characters, costs, turned
+from rpdmw.perturb.repairs import characters, costs
 from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step
 
 BOLD_ONLY = Trick.ACCENT | Trick.STRETCH | Trick.REVERSED | Trick.CASE | Trick.RESPELT
@@ -19,7 +18,6 @@ BOLD_LAYERS = Trait.ESCAPE | Trait.EMOJI
 LAYERS = [(int(layer.trait), layer) for layer in characters.BEFORE_DECODING]
 HIDES_LAYERS, EMOJI = int(Trait.ESCAPE | Trait.GARBLED), int(Trait.EMOJI)
 REVERSED = int(Trick.REVERSED)
-LINE = re.compile(r"[^\r\n]+")
 
 
 class Decoding(Step):
@@ -51,9 +49,7 @@ class Decoding(Step):
                     if trait & HIDES_LAYERS:
                         found_too = self._glyphs.rows_with([texts[row]], self._layered)
                         layered[row] = dict(found_too).get(0, 0)
-        found = decoder.decode(self.knowledge, texts, doubts is not None)
-        for row, readings in groupby(found, key=itemgetter(0)):
-            yield from self._read(texts, row, list(readings), doubts)
+        yield from self._read(texts, range(len(texts)), doubts)
         for row, traits in layered.items():
             if traits & EMOJI:
                 yield row, self._lift(characters.AFTER_DECODING, texts[row])
@@ -63,29 +59,33 @@ class Decoding(Step):
         return [(match.start(), match.end(), new) for match, new in found if new != match[0]]
 
     def _read(
-        self,
-        texts: list[str],
-        row: int,
-        found: list["decoder.Found"],
-        doubts: Doubts,
+        self, texts: list[str], rows: Sequence[int], doubts: Doubts, may_turn: bool = True
     ) -> Changes:
-        if any(reading[6] & REVERSED for reading in found):
-            lines = (
-                (m, turned.forwards(m[0], self._reader.zipf)) for m in LINE.finditer(texts[row])
-            )
-            if changes := [(*line.span(), new) for line, new in lines if new != line[0]]:
-                yield row, changes
-                found = decoder.decode(self.knowledge, [texts[row]], doubts is not None)
-        text = texts[row]
+        taken, near = decoder.decode(self.knowledge, [texts[r] for r in rows], doubts is not None)
         if doubts is not None:
-            doubts[row] = list(_alternatives(found))
-        yield row, [f[1:4] for f in found if not f[5] and f[3] != text[f[1] : f[2]]]
+            doubts |= {rows[at]: _alternatives(own) for at, own in groupby(near, itemgetter(0))}
+        turned_rows = []
+        for at, own in groupby(taken, itemgetter(0)):
+            row, found = rows[at], list(own)
+            text = texts[row]
+            is_turned = may_turn and any(reading[5] & REVERSED for reading in found)
+            if is_turned and (changes := self._lift(characters.BACKWARDS, text)):
+                turned_rows.append(row)
+                if doubts is not None:
+                    doubts.pop(row, None)
+                yield row, changes
+            else:
+                yield row, [f[1:4] for f in found if f[3] != text[f[1] : f[2]]]
+        if turned_rows:
+            yield from self._read(texts, turned_rows, doubts, may_turn=False)
 
 
-def _alternatives(found: list["decoder.Found"]) -> Iterator[Alternatives]:
-    for (start, end), readings in groupby(found, key=itemgetter(1, 2)):
+def _alternatives(near: Iterator["decoder.Found"]) -> list[Alternatives]:
+    places: list[Alternatives] = []
+    for (start, end), readings in groupby(near, key=itemgetter(1, 2)):
         cheapest: dict[str, float] = {}
-        for cost, _, reading in sorted(map(itemgetter(4, 5, 3), readings)):
+        for reading, cost in sorted(map(itemgetter(3, 4), readings), key=itemgetter(1)):
             cheapest.setdefault(reading, cost)
-        if len(cheapest) > 1:
-            yield start, end, list(cheapest.items())
+        if len(cheapest) > 1 and not (places and start < places[-1][1]):
+            places.append((start, end, list(cheapest.items())))
+    return places
