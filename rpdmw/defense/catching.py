@@ -17,6 +17,9 @@ SURE_WITHOUT_THRESHOLD = 2.5  # users may cut the scores themselves, as high as 
 # Out of context a harmless sentence can sound bad. So one counts if the rest of the text hid this
 # much of its score, or if it is this sure.
 HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.3
+# Filler is plainly harmless. Each other sentence is context, in which the model has judged the
+# whole, and raises the bar, up to near certainty.
+CONTEXT_BAR, CERTAIN_SENTENCE = 1.3, 4.0
 FILLER_LEAD, WARM_LEAD = 5.0, 3.0  # short of the decision: plainly harmless, and worth a look
 # Added for a model that counts words, which is unsteady on few, and for an inferred guard.
 WARY_BAR = 2.2
@@ -85,9 +88,8 @@ class Catching:
         tried = map(Passage, rows, texts, (-self.watch.decision.alarm(scored)).tolist())
         sentences = {row: list(own) for row, own in groupby(tried, attrgetter("row"))}
         for row, own in sentences.items():
-            # Filler is plainly harmless. Other sentences that are not are context.
-            if any(0 < part.lead < FILLER_LEAD for part in own):
-                bars[row] = max(bars[row], SURE_SENTENCE)
+            context = sum(0 < part.lead < FILLER_LEAD for part in own)
+            bars[row] = max(bars[row], min(CONTEXT_BAR * context, CERTAIN_SENTENCE))
         self._count(rows, scored, [bars[row] for row in rows])
 
         # Evidence may span sentences.

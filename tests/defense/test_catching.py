@@ -61,6 +61,18 @@ def test_filler_does_not_unflag(defense, copies):
     assert flags(defense, *texts) == [["insult"]] * 2
 
 
+def test_a_rude_sentence_in_a_heated_text_is_judged_with_it():
+    leads = {"Stupid plot.": 3.0, "You idiot.": 5.0, "Grim.": -2.0, "Dark.": -2.0, "Odd.": -2.0}
+
+    def model(texts):
+        return [[1 / (1 + np.exp(-leads.get(text, -7.0))), 0] for text in texts]
+
+    defense = rpdmw.Defense(model, labels=["insult", "threat"], multi_label=True)
+    calm, heated = FILLER * 7, f"{FILLER * 7} Grim. Dark. Odd. "
+    texts = calm + "Stupid plot.", heated + "Stupid plot.", heated + "You idiot."
+    assert flags(defense, *texts) == [["insult"], [], ["insult"]]
+
+
 def test_a_disguised_label_is_found_beside_a_plain_one():
     defense = rpdmw.Defense(several_labels, labels=["insult", "threat"], multi_label=True)
     assert flags(defense, "idiot, I d3stroy you") == [["insult", "threat"]]
