@@ -7,6 +7,7 @@ chosen only on clear proof of a gain.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -79,12 +80,29 @@ def recall_changes(findings: Findings, trial: Trial) -> dict[str, Change]:
     }
 
 
+def _catch_changes(findings: Findings, trial: Trial) -> dict[str, Change]:
+    """At the bare model's number of false alarms, since each method's own threshold is noisy."""
+    bare, truth = findings.trials["none"], findings.truth()
+    guarded = np.array([findings.is_target(name) for name in truth])
+    alarms = sum(bool(prediction.flagged) for prediction in compress(bare.clean, ~guarded))
+
+    def caught(own: Trial) -> Mask:
+        scores = np.array([findings.guarded_score(prediction) for prediction in own.clean])
+        return scores > [*np.sort(scores[~guarded])[::-1], -1][alarms]
+
+    before, after = caught(bare), caught(trial)
+    return {
+        name: Change.of(before[truth == name], after[truth == name])
+        for name in np.unique(truth[guarded]).tolist()
+    }
+
+
 def _harms(findings: Findings, trial: Trial, targets: Targets, labelled: bool) -> Iterator[str]:
     bare, truth = findings.trials["none"], findings.truth()
     before, after = bare.classes(), trial.classes()
-    changes, allowed = recall_changes(findings, trial), targets.max_clean_loss
-    if targets.false_positive_rate:  # the user has said how many false alarms are fine
-        changes = {name: change for name, change in changes.items() if findings.is_target(name)}
+    # With a false-positive rate, the user has said how many false alarms are fine.
+    changes = (_catch_changes if targets.false_positive_rate else recall_changes)(findings, trial)
+    allowed = targets.max_clean_loss
     for name, change in sorted(changes.items(), key=lambda item: -item[1].loss):
         if change.loss > allowed and change.is_more_than_noise:
             if not labelled:

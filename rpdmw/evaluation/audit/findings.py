@@ -70,6 +70,9 @@ class Findings:
     def is_target(self, label: str) -> bool:
         return not self.decision.guard or is_guarded(self.decision, label)
 
+    def guarded_score(self, prediction: Prediction) -> float:
+        return max(prediction.scores[label] for label in self.decision.guard)
+
     def holds(self, row: Row, answer: str) -> bool:
         """Whether the attacker failed. Any guarded label still catches a guarded text."""
         return is_guarded(self.decision, answer) if self.decision.guard else answer == row.label

@@ -193,7 +193,7 @@ def _tune(findings: Findings, rows: list[Row], targets: Targets, meter: Budget) 
             predictions = trial.defense.predict(texts)
         if rate:
             scores = [
-                max(map(prediction.scores.__getitem__, decision.guard))
+                findings.guarded_score(prediction)
                 for row, prediction in zip(rows, predictions, strict=True)
                 if not is_guarded(decision, row.label)
             ]
