@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rpdmw.cli import options
+from rpdmw.hooks import listed, with_defaults
 
 NO_MODEL = ("federate", "plugins")
 # These use a model but no defence, and have a seed of their own, which is no secret.
@@ -49,8 +50,8 @@ def apply(args: Namespace, parser: ArgumentParser, argv: Sequence[str]) -> None:
     named = {name: value for name in names if (value := getattr(args, name)) is not None}
     if "perturbations" in named:  # the file's weights are for its own list
         named["weights"] = None
+    for name in named.keys() & settings.keys() & {"perturbations", "repairs"}:
+        named[name] = with_defaults(named[name], listed(settings[name]))
     if "protect" in named:  # an option must not lift the file's protection
-        from rpdmw.hooks import listed
-
         named["protect"] += listed(settings.get("protect", ()))
     settings |= named

@@ -48,6 +48,12 @@ def test_the_keys_are_the_arguments_of_a_defense():
     assert KEYS.keys() - {"protect_patterns"} == inspect.signature(rpdmw.Settings).parameters.keys()
 
 
+def test_a_plus_adds_to_the_files_steps(tmp_path, capsys):
+    (path := tmp_path / "defense.toml").write_text('repairs = ["characters"]')
+    options = "--config", str(path), "--repairs", "+spelling"
+    assert printed(capsys, "repair", *options, "ｂａｄ, terrxble, g00d") == ["bad, terrible, g00d"]
+
+
 def test_python_the_command_line_and_the_server_read_the_same_defense(config, capsys):
     [expected] = rpdmw.Defense(
         method=Rpd(3, 4, early_stop=False),
