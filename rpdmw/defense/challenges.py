@@ -1,8 +1,7 @@
 """Which other readings of a text are worth a model call, and what each must show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -42,10 +41,12 @@ class Challenge:
 
 def challenges(inquiry: Inquiry, passages: list[Passage], detector: bool) -> list[Challenge]:
     """At most `samples` for each row. The passages come in the order of their rows."""
-    found = []
+    found, readings, repairer = [], inquiry.toolkit.readings, inquiry.toolkit.bold_repairer
     with stage("perturb"):
-        for row, own in groupby(enumerate(passages), lambda pair: pair[1].row):
-            corrections = cache(partial(_corrections, inquiry, row, detector))
+        for row, group in groupby(enumerate(passages), lambda pair: pair[1].row):
+            own, corrections = list(group), {}
+            if inquiry.repairs[row] and any(p.text.count(" ") < LONG_WORDS for _, p in own):
+                corrections = readings.corrections(repairer, inquiry.sent[row], detector)
             possible = [
                 Challenge(row, at, reading, need)
                 for at, passage in own
@@ -56,7 +57,7 @@ def challenges(inquiry: Inquiry, passages: list[Passage], detector: bool) -> lis
 
 
 def _readings(
-    inquiry: Inquiry, passage: Passage, corrections: Callable[[], Corrections], detector: bool
+    inquiry: Inquiry, passage: Passage, corrections: Corrections, detector: bool
 ) -> Iterator[tuple[Reading, float]]:
     bar = BAR - ODDS_WEIGHT * inquiry.suspicion
     if detector:
@@ -64,18 +65,10 @@ def _readings(
     else:
         bar += passage.lead + BRIEF_BAR * brevity(passage.text, BRIEF_WORDS)
         least = (bar - inquiry.sure_margin) / ODDS_WEIGHT
-    known = corrections() if passage.text.count(" ") < LONG_WORDS else {}
     for reading in inquiry.toolkit.readings.others(
-        passage.text, known, max(least, LEAST_LEAD), inquiry.samples, detector
+        passage.text, corrections, max(least, LEAST_LEAD), inquiry.samples, detector
     ):
         if detector:
             yield reading, max(0, DETECTOR_RISE - reading.lead) - passage.lead
         else:
             yield reading, bar - ODDS_WEIGHT * reading.lead
-
-
-def _corrections(inquiry: Inquiry, row: int, detector: bool) -> Corrections:
-    if not inquiry.repairs[row]:
-        return {}
-    toolkit = inquiry.toolkit
-    return toolkit.readings.corrections(toolkit.bold_repairer, inquiry.sent[row], detector)
