@@ -47,11 +47,23 @@ def test_ideographs_and_emoji_are_words():
 
 
 def test_an_unknown_word_is_guessed_only_by_a_vocabulary_with_shapes():
-    text, words = "Ovens overt 2024 12 1234567890123456 a1", ["oven", "ove", "12"]
+    text = "Ovens THYRNOMA thymica опухолн overt 2024 12 1234567890123456 a1"
+    words = ["oven", "thymoma", "thymic", "опухоль", "12"]
     guessing = Vocabulary([*words, *SHAPES])
     read = [("", *guessing.words)[number] for number in guessing.encode([text])[0]]
-    assert read == ["oven", "", "####", "12", "#" * 12, ""]
-    assert Vocabulary(words).encode([text])[0].tolist() == [0, 0, 0, 3, 0, 0]
+    assert read == ["oven", "thymoma", "thymic", "опухоль", "", "####", "12", "#" * 12, ""]
+    assert Vocabulary(words).encode([text])[0].tolist() == [0, 0, 0, 0, 0, 0, 5, 0, 0]
+
+
+@given(st.lists(st.text("abж", min_size=3, max_size=32), unique=True), st.text("abж", max_size=40))
+def test_a_guess_is_the_word_whose_trigrams_are_most_alike(words, word):
+    def likeness(other):
+        a, b = ({f" {w} "[at : at + 3] for at in range(len(w))} for w in (word, other))
+        return len(a & b) ** 2 / (len(a) * len(b))
+
+    for number in Vocabulary([*words, *SHAPES]).encode([word] * (word not in words))[0]:
+        best = max(map(likeness, words), default=0) if 5 <= len(word) <= 32 else 0
+        assert likeness(words[number - 1]) == best >= 0.25 if number else best < 0.25
 
 
 def test_the_linear_path_scores_as_it_was_fitted(corpus):
