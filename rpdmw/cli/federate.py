@@ -73,7 +73,7 @@ def run(args: Namespace) -> None:
 
     common = given("words", "secure")
     if args.role != "simulate":
-        token = Path(args.token_file).read_text(encoding="utf-8", errors="replace").strip()
+        token = Path(args.token_file).read_text(encoding="utf-8-sig", errors="replace").strip()
         common |= given("address", "certificate", "timeout") | {"token": token}
     if args.role != "server":
         reading = options.reading(args)

@@ -16,6 +16,7 @@ from rpdmw.training.examples.kinds import BUILT_INS
 from rpdmw.training.examples.wording import SETS
 
 SENTIMENT_LABELS = {"negative", "positive"}
+PASSED_ON = ("label_map", "rows", "variants", "templates", "seed", "device", "dry_run")
 
 
 def _numbers(value: str) -> list[float]:
@@ -46,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=None,
         help="the model to attack (default: sentiment if its labels fit, else naive Bayes)",
     )
+    options.add(parser, "multi-label", help="a row has any number of labels, as a list or a,b")
     add("--rows", type=options.positive, metavar="N", help="use a sample of this many rows")
     add("--variants", type=options.positive, default=1, metavar="N", help="of each row and kind")
     add("--templates", choices=SETS, default="test", help="`train` never uses test (the default)")
@@ -74,7 +76,7 @@ def run(args: Namespace) -> None:
         options.spare_inputs(path, args.input, *args.rejected, force=args.force)
     options.spare_page(args.review, args.input, output, rejects, *args.rejected, force=args.force)
     with tables.open_table(args.input, **options.reading(args)) as table:
-        rows, texts, labels = zip(*table.examples(args.label_column), strict=True)
+        rows, texts, labels = zip(*table.examples(args.label_column, args.multi_label), strict=True)
 
     generator = args.generator or ("llm" if args.endpoint else "offline")
     own = {name: value for name in GENERATOR_OPTIONS if (value := getattr(args, name)) is not None}
@@ -89,10 +91,9 @@ def run(args: Namespace) -> None:
         args.kind or list(BUILT_INS),
         generator=generator,
         model=model,
+        multi_label=bool(args.multi_label),
         ids=[row.get("id", number) for number, row in zip(table.numbers(), rows, strict=False)],
-        **{n: getattr(args, n) for n in ("label_map", "rows", "variants", "templates", "seed")},
-        device=args.device,
-        dry_run=args.dry_run,
+        **{name: getattr(args, name) for name in PASSED_ON},
         rejected=[row for path in args.rejected for row in _rows(path)],
         **own,
     )

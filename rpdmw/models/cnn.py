@@ -11,7 +11,7 @@ from rpdmw._fast.text import Texts
 from rpdmw._fast.threads import map_shards
 from rpdmw._fast.vocabulary import SHAPES, Vocabulary
 from rpdmw.errors import Error
-from rpdmw.models.classifier import Probabilities, softmax
+from rpdmw.models.classifier import Probabilities, sigmoid, softmax
 from rpdmw.models.cnn_graph import Weights, padded, read_graph, write_graph
 from rpdmw.models.folder import Manifest, damaged, write_manifest
 from rpdmw.models.session import open_session
@@ -25,8 +25,11 @@ BATCH_TOKENS = 32_768
 class Cnn:
     """Runs the graph's tables in compiled code, several times faster than ONNX Runtime does."""
 
-    def __init__(self, labels: Sequence[str], words: Vocabulary, weights: Weights) -> None:
-        self.labels, self.words, self.weights = tuple(labels), words, weights
+    def __init__(
+        self, labels: Sequence[str], words: Vocabulary, weights: Weights, multi_label: bool = False
+    ) -> None:
+        self.labels, self.multi_label = tuple(labels), multi_label
+        self.words, self.weights = words, weights
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         """A CNN has no length limit, so it always reads the whole text."""
@@ -41,22 +44,22 @@ class Cnn:
         logits = np.einsum("tf,lf->tl", features, weights.output) + weights.output_bias
         if weights.linear is not None and weights.norms is not None:
             logits += weigh(weights.linear, weights.norms, *encoded)
-        return softmax(logits)
+        return sigmoid(logits) if self.multi_label else softmax(logits)
 
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self.words.words).difference(SHAPES)
 
     def save(self, folder: Path) -> None:
-        write_graph(self.weights, folder / GRAPH)
+        write_graph(self.weights, folder / GRAPH, self.multi_label)
         (folder / WORDS).write_text(json.dumps(self.words.words, indent=0), encoding="utf-8")
-        write_manifest(folder, "cnn", self.labels, {})
+        write_manifest(folder, "cnn", self.labels, {"multi_label": self.multi_label})
 
 
 class GraphCnn(Cnn):
     """Runs the graph itself, which is the way to a GPU."""
 
     def __init__(self, model: Cnn, folder: Path, device: str) -> None:
-        super().__init__(model.labels, model.words, model.weights)
+        super().__init__(model.labels, model.words, model.weights, model.multi_label)
         self._opened = model, folder.resolve(), device
         self._session = open_session(folder / GRAPH, device)
 
@@ -85,5 +88,5 @@ def load(folder: Path, manifest: Manifest, device: str) -> Cnn:
         raise Error(f"Cannot read the model folder {folder}: {error}") from error
     except (ValueError, TypeError, RecursionError) as error:
         raise damaged(folder, str(error)) from error
-    model = Cnn(manifest.labels, words, weights)
+    model = Cnn(manifest.labels, words, weights, bool(manifest.settings.get("multi_label")))
     return GraphCnn(model, folder, device) if device.startswith("cuda") else model

@@ -49,7 +49,7 @@ def padded(
     return batch
 
 
-def write_graph(weights: Weights, path: Path) -> None:
+def write_graph(weights: Weights, path: Path, multi_label: bool) -> None:
     nodes: list[onnx.NodeProto] = []
 
     def op(kind: str, *inputs: str | list[int], name: str = "", **attributes: Any) -> str:
@@ -81,7 +81,7 @@ def write_graph(weights: Weights, path: Path) -> None:
         squares = op("MatMul", op("Mul", shares, shares), op("Unsqueeze", "norms", [1]))
         length = op("Sqrt", op("Add", squares, op("Gather", "norms", [0])))
         logits = op("Add", logits, op("Div", op("MatMul", shares, "linear"), length))
-    op("Softmax", logits, name="probabilities")
+    op("Sigmoid" if multi_label else "Softmax", logits, name="probabilities")
     graph = helper.make_graph(
         nodes,
         "cnn",

@@ -11,12 +11,13 @@ from torch import Tensor
 from rpdmw._fast.vocabulary import SHAPES, Vocabulary
 from rpdmw.errors import Error
 from rpdmw.evaluation.history import write_history
+from rpdmw.evaluation.labels import NOT_FLAGGED
 from rpdmw.models.cnn import Cnn
 from rpdmw.models.folder import writing
 from rpdmw.training import linear
-from rpdmw.training.aims import Scores, from_labels
-from rpdmw.training.corpus import Example, class_sizes
-from rpdmw.training.counts import MIN_TEXTS, common_words, label_counts
+from rpdmw.training.aims import Scores
+from rpdmw.training.corpus import Example, members
+from rpdmw.training.counts import MIN_TEXTS, Counts, class_sizes, common_words, label_counts
 from rpdmw.training.examples.mixed import MixedKinds
 from rpdmw.training.loop import Adversary, Epoch
 from rpdmw.training.network import Ids, Network, Offsets
@@ -35,28 +36,27 @@ LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as th
 
 
 class CnnLearner:
-    pads = multi_label = False
+    pads = False
     learning_rate = 3e-3
     weight_decay = 0.3
     label_smoothing = 0.1
 
     def __init__(
-        self, labels: Sequence[str], words: Sequence[str], settings: Settings, device: torch.device
+        self,
+        labels: Sequence[str],
+        words: Sequence[str],
+        settings: Settings,
+        device: torch.device,
+        multi_label: bool = False,
     ) -> None:
-        self.labels, self.words, self.device = tuple(labels), Vocabulary([*words, *SHAPES]), device
-        self.max_tokens = settings.max_tokens
-        self.network = Network(
-            len(self.words.words),
-            len(labels),
-            settings.embedding,
-            settings.filters,
-            dropout=settings.dropout,
-        )
+        self.labels, self.words = tuple(labels), Vocabulary([*words, *SHAPES])
+        self.settings, self.device, self.multi_label = settings, device, multi_label
+        shape = len(self.words.words), len(labels), settings.embedding, settings.filters
+        self.network = Network(*shape, dropout=settings.dropout, multi_label=multi_label)
         self.module: torch.nn.Module = self.network.to(device)
+        self.linear: linear.Fitted | None = None
         self._adversary: MixedKinds | None = None
-        self._linear_weight = settings.linear or 0
-        self._linear: tuple[linear.Floats, linear.Floats] | None = None
-        self._sharpness = 1 / (1 + self._linear_weight / LINEAR_AS_SURE)
+        self._sharpness = 1 / (1 + (settings.linear or 0) / LINEAR_AS_SURE)
 
     @classmethod
     def of(
@@ -65,56 +65,45 @@ class CnnLearner:
         labels: Sequence[str],
         settings: Settings,
         device: torch.device,
+        multi_label: bool = False,
     ) -> "CnnLearner":
-        if not (words := common_words(examples, labels)[0]):
+        classes = _classes(examples, labels)
+        if not (words := common_words(examples, classes)[0]):
             raise Error(
                 f"No word occurs in {MIN_TEXTS} different texts, so there is too little to learn."
             )
-        learner = cls(labels, words, settings, device)
-        learner._lean(examples)
-        learner._fit_linear(examples)
+        learner = cls(labels, words, settings, device, multi_label)
+        learner.lean(label_counts(learner.words, examples, classes), class_sizes(examples, classes))
+        learner.finish(1, examples)
         return learner
 
-    def _fit_linear(self, examples: Sequence[Example]) -> None:
-        if self._linear_weight:
-            counts = label_counts(self.words, examples, self.labels)
-            scales = linear.Scales.of(counts, class_sizes(examples, self.labels))
-            loss = linear.objective(self.words, examples, self.labels, scales)
-            self.solve_linear(loss, scales, len(examples))
-
-    def solve_linear(self, loss: linear.Objective, scales: linear.Scales, rows: int) -> None:
-        self._linear = linear.solve(loss, scales, rows), scales.norms
-
-    def _lean(self, examples: Sequence[Example]) -> None:
+    def lean(self, counts: Counts, sizes: Counts) -> None:
         """Start words of one label off alike, so that a filter that learns one finds the others."""
-        sizes = class_sizes(examples, self.labels)
-        rates = label_counts(self.words, examples, self.labels) / (sizes + 5)
+        rates = counts / (sizes + 5)
         shares = rates / (rates.sum(1, keepdims=True) + 0.1)  # both additions damp rare evidence
         leanings = torch.from_numpy(shares - shares.mean(1, keepdims=True)).float()
         embeddings = self.network.embeddings.data[1:]
-        directions = torch.randn(len(self.labels), embeddings.shape[1])
+        directions = torch.randn(len(sizes), embeddings.shape[1])
         embeddings += (LEANING * leanings @ directions).to(self.device)
 
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)
 
     def aims(self, examples: Sequence[Example]) -> Scores:
-        return from_labels(examples, self.labels, False)
+        return members([example.label for example in examples], self.labels).astype(np.float32)
 
-    def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
+    def logits(self, texts: Sequence[str], variants: Sequence[str], aims: Tensor) -> Tensor:
         pulls, distractors = self._draw_distractors() if variants else ([], [])
         ids, offsets = self.words.encode([*texts, *variants, *distractors])
-        ids = np.concatenate([text[: self.max_tokens] for text in np.split(ids, offsets[1:-1])])
-        offsets[1:] = np.diff(offsets).clip(max=self.max_tokens).cumsum()
-        _hide_words(ids, offsets[: len(targets) + 1])
-        own, added = self.network.features(ids, offsets).tensor_split([len(targets)])
-        logits = self.network(own, len(texts))
-        if not distractors:
-            return logits
-        toward = targets.new_tensor(pulls)
-        return torch.cat(
-            [logits, self.network.distracted(own, targets, added, toward, WORST_DISTRACTORS)]
-        )
+        most = self.settings.max_tokens
+        ids = np.concatenate([text[:most] for text in np.split(ids, offsets[1:-1])])
+        offsets[1:] = np.diff(offsets).clip(max=most).cumsum()
+        _hide_words(ids, offsets[: len(aims) + 1])
+        own, added = self.network.features(ids, offsets).tensor_split([len(aims)])
+        logits = [self.network(own, len(texts))]
+        if distractors:
+            logits.append(self.network.distracted(own, aims, added, pulls, WORST_DISTRACTORS))
+        return torch.cat(logits)
 
     def _draw_distractors(self) -> tuple[list[int], list[str]]:
         """Labels, in equal shares, and a distractor that pulls toward each."""
@@ -127,26 +116,33 @@ class CnnLearner:
     def classifier(self) -> Cnn:
         weights, factor = self.network.folded(), np.float32(self._sharpness)
         output, bias = factor * weights.output, factor * weights.output_bias
-        if self._linear:
-            table, norms = (array.astype(np.float32) for array in self._linear)
-            table *= factor * self._linear_weight
+        if self.linear:
+            table, norms = (array.astype(np.float32) for array in self.linear)
+            table = table[:, : len(self.labels)] * (factor * (self.settings.linear or 0))
             bias += table[0]
             table[0] = 0
             weights = weights._replace(linear=table, norms=norms)
-        return Cnn(self.labels, self.words, weights._replace(output=output, output_bias=bias))
+        weights = weights._replace(output=output, output_bias=bias)
+        return Cnn(self.labels, self.words, weights, self.multi_label)
 
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         self._sharpness *= sharpness
-        self._fit_linear(examples)
+        if self.settings.linear:
+            self.linear = linear.fit(self.words, examples, _classes(examples, self.labels))
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
-        self._adversary = MixedKinds(examples, self.labels)
+        self._adversary = MixedKinds(examples, _classes(examples, self.labels))
         return self._adversary
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with writing(output, force) as draft:
             write_history(draft, history)
             self.classifier().save(draft)
+
+
+def _classes(examples: Sequence[Example], labels: Sequence[str]) -> list[str]:
+    """Rows with no label are a class too, when words are counted."""
+    return list(dict.fromkeys([*labels, *{NOT_FLAGGED} & {example.label for example in examples}]))
 
 
 def _hide_words(ids: Ids, offsets: Offsets) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import random
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rpdmw.errors import Error
 from rpdmw.evaluation.labels import NOT_FLAGGED, match_labels
 from rpdmw.limits import checked_texts
-from rpdmw.tables import label_name
+from rpdmw.tables import label_key, label_name
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ class Example:
     label: str
     source: str  # shared by a text, its copies and its variants
     variants: list[str] = field(default_factory=list)
+
+    def with_variants(self) -> str:
+        return "\n".join([self.text, *self.variants])
 
 
 def digest(text: str) -> str:
@@ -44,6 +47,8 @@ def checked_examples(
     spellings: dict[str, str] = {}
     examples = []
     for position, (text, label, source) in enumerate(zip(batch, given, origins, strict=True)):
+        if is_several(label) and not multi_label:
+            raise Error(f"Expected one label at position {position}, not {label!r}.")
         name = _joined(label) if multi_label else label_name(label)
         if not name or (not isinstance(label, str) and name in ("None", "nan", "<NA>")):
             raise Error(f"The label at position {position} is missing.")
@@ -72,10 +77,34 @@ def label_set(examples: Iterable[Example]) -> tuple[str, ...]:
     return labels
 
 
-def class_sizes(examples: Iterable[Example], labels: Sequence[str]) -> NDArray[np.int64]:
-    """How many texts have each label. A text and its copies count as one."""
-    sizes = Counter({example.source: example.label for example in examples}.values())
-    return np.array([sizes[label] for label in labels])
+def new_labels(
+    given: Iterable[str], renames: Mapping[str, str] | None, multi_label: bool
+) -> tuple[str, ...]:
+    """The labels that a model needs for rows with the `given` ones.
+
+    A word such as `benign` says that a multi-label row has none, unless it stands beside another.
+    """
+    renamed = {label_key(old): new for old, new in (renames or {}).items()}
+    rows = [
+        [renamed.get(label_key(name), name) for name in (row.split("|") if multi_label else [row])]
+        for row in given
+    ]
+    kept = [row for row in rows if not (multi_label and all(map(_means_no_label, row)))]
+    names = sorted({name for row in kept for name in row} - {NOT_FLAGGED if multi_label else ""})
+    return tuple({label_key(name): name for name in names}.values())
+
+
+def _means_no_label(name: str) -> bool:
+    try:
+        return match_labels([name], [NOT_FLAGGED], multi_label=True) == [NOT_FLAGGED]
+    except Error:
+        return False
+
+
+def members(given: Iterable[str], labels: Sequence[str]) -> NDArray[np.bool_]:
+    """For the label of each row, which of `labels` it is or lists."""
+    named = ([label] if label in labels else label.split("|") for label in given)
+    return np.array([[label in names for label in labels] for names in named], bool)
 
 
 def relabelled(

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 
 from rpdmw._fast.pooling import REPEATS
 from rpdmw._fast.vocabulary import Vocabulary
-from rpdmw.training.corpus import Example
+from rpdmw.training.corpus import Example, members
+from rpdmw.training.counts import class_sizes, label_counts, word_counts
 
 PENALTY = 2.2  # over the root of the number of labels
 # A margin above 1 costs 1 - HINGE / labels: two labels want an SVM, and many ridge regression.
@@ -23,6 +24,8 @@ MOST_STEPS = 80
 Floats = NDArray[np.float64]
 # From the parameters, a row a word, to the mean loss on some rows and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
+# Each word's weight for each label, with the intercepts in row 0, and each word's norm.
+Fitted = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -54,24 +57,15 @@ def repeats(count: NDArray[np.number] | int) -> Floats:
     return np.subtract(count, REPEATS[0]) / np.add(count, REPEATS[1])
 
 
-def word_counts(words: Vocabulary, texts: Sequence[str]) -> csr_array:
-    """A row a text. Column 0, for unknown words, is empty."""
-    ids, offsets = words.encode(texts)
-    counts = csr_array((np.sign(ids), ids, offsets), (len(texts), len(words.words) + 1))
-    counts.sum_duplicates()
-    counts.eliminate_zeros()
-    return counts
-
-
 def objective(
     words: Vocabulary, examples: Sequence[Example], labels: Sequence[str], scales: Scales
 ) -> Objective:
     """One label against the rest. A text shares its weight with its stored variants."""
     texts = [text for e in examples for text in (e.text, *e.variants)]
     sizes = [1 + len(e.variants) for e in examples]
-    targets = np.repeat([labels.index(e.label) for e in examples], sizes)
-    weights = (scales.class_weights[targets] / np.repeat(sizes, sizes) / len(examples))[:, None]
-    signs = np.where(targets[:, None] == np.arange(len(labels)), 1.0, -1.0)
+    owned = members([e.label for e in examples], labels)
+    shares = owned @ scales.class_weights / owned.sum(1) / sizes / len(examples)
+    weights, signs = shares.repeat(sizes)[:, None], np.where(owned, 1.0, -1.0).repeat(sizes, 0)
     bags = word_counts(words, texts)
     bags.data = repeats(bags.data)
     lengths = np.sqrt(bags.power(2) @ scales.norms + scales.norms[0])
@@ -87,8 +81,12 @@ def objective(
     return loss
 
 
-def solve(loss: Objective, scales: Scales, rows: int) -> Floats:
-    """Each word's weight for each label, with the intercepts in row 0."""
+def fit(words: Vocabulary, examples: Sequence[Example], labels: Sequence[str]) -> Fitted:
+    scales = Scales.of(label_counts(words, examples, labels), class_sizes(examples, labels))
+    return solve(objective(words, examples, labels, scales), scales, len(examples))
+
+
+def solve(loss: Objective, scales: Scales, rows: int) -> Fitted:
     shape = len(scales.features), len(scales.class_weights)
     penalty = PENALTY / math.sqrt(shape[1])
 
@@ -101,4 +99,4 @@ def solve(loss: Objective, scales: Scales, rows: int) -> Floats:
     found = minimize(
         penalised, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
     )
-    return found.x.reshape(shape) * scales.features[:, None]
+    return found.x.reshape(shape) * scales.features[:, None], scales.norms

@@ -55,7 +55,7 @@ class Learner(Protocol):
     def aims(self, examples: Sequence[Example]) -> Scores:
         """The scores to learn. It is called once, before any step."""
 
-    def logits(self, texts: Sequence[str], variants: Sequence[str], targets: Tensor) -> Tensor:
+    def logits(self, texts: Sequence[str], variants: Sequence[str], aims: Tensor) -> Tensor:
         """A row for each text, then for each variant. Harder views of all those rows may follow."""
 
     def classifier(self) -> Classifier:
@@ -212,7 +212,7 @@ class Trainer:
         owners = rows + [rows[at] for at in sources]
         aims, variants = self.aims[owners], [text for view in views for text in view]
         with mixed_precision(learner.device):
-            logits = learner.logits(texts, variants, aims.argmax(1)).float()
+            logits = learner.logits(texts, variants, aims).float()
         if learner.multi_label:  # each label is a choice between no and yes
             logits = torch.stack([torch.zeros_like(logits), logits], 1)
             aims = torch.stack([1 - aims, aims], 1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from rpdmw.perturb.language import Language
-from rpdmw.training.corpus import Example, class_sizes
+from rpdmw.training.corpus import Example
 
 # One patient's few reports share a label, which must not pass for signal.
 LEAST_TEXTS, LEAST_CLASS_SHARE = 10, 0.4
@@ -26,16 +26,16 @@ SHORT_CODE = re.compile(r"\d\d?[a-z]{0,2}|[a-z]{1,2}\d[a-z]?|\W|[^\0-\u303f]")  
 def safe_to_keep(
     words: Sequence[str],
     counts: NDArray[np.int64],
+    totals: NDArray[np.int64],
+    sizes: NDArray[np.int64],
     examples: Sequence[Example],
-    labels: Sequence[str],
 ) -> NDArray[np.bool_]:
     """Ordinary words, and those of the others that carry signal.
 
-    `counts[word, label]` are the numbers of `examples` with each word.
+    `counts[word, label]` of `sizes[label]` texts hold each word, and `totals[word]` in all.
     """
     ordinary, terms = _lower_case_words(examples)
-    sizes, totals = class_sizes(examples, labels), counts.sum(1)
-    chance = bdtrc(counts - 1, totals[:, None], sizes / sizes.sum()).min(1) * len(labels)
+    chance = bdtrc(counts - 1, counts.sum(1)[:, None], sizes / sizes.sum()).min(1) * len(sizes)
     telling = (chance < MOST_CHANCE) & (
         (totals >= LEAST_TEXTS) | (counts > LEAST_CLASS_SHARE * sizes).any(1)
     )

@@ -33,9 +33,11 @@ class Network(nn.Module):
         filters: int = 100,
         widths: Sequence[int] = (3, 4, 5),
         dropout: float = 0.5,
+        multi_label: bool = False,
     ) -> None:
         super().__init__()
-        self.filters, self.widths = filters, np.array(widths, np.int32)
+        self.filters, self.multi_label = filters, multi_label
+        self.widths = np.array(widths, np.int32)
         self.embeddings = nn.Parameter(torch.randn(words + 1, embedding) * 0.01)
         self.embeddings.data[0] = 0
         # One row for each width, place in the window and filter, in that order.
@@ -59,18 +61,20 @@ class Network(nn.Module):
         return self.output(torch.cat([self.dropout(features[:clean]), features[clean:]]))
 
     def distracted(
-        self, features: Tensor, targets: Tensor, distractors: Tensor, pulls: Tensor, count: int
+        self, features: Tensor, aims: Tensor, distractors: Tensor, pulls: list[int], count: int
     ) -> Tensor:
         """Logits of every text with its most harmful distractor, then with its second, and so on.
 
         Max pooling over two passages is the maximum of their features, so trying a pair takes no
-        convolution. `pulls` has the label that each distractor speaks of.
+        convolution. `pulls` has the label that each distractor speaks of; one past the last is
+        for no label.
         """
         with torch.no_grad():
-            logs = self.output(torch.maximum(features[:, None], distractors)).float().log_softmax(2)
-            right = logs.take_along_dim(targets[:, None, None], 2)[:, :, 0]
-            right[targets[:, None] == pulls] = torch.inf
-            worst = right.topk(count, largest=False).indices
+            logits = self.output(torch.maximum(features[:, None], distractors)).float()
+            norms = functional.softplus(logits).sum(2) if self.multi_label else logits.logsumexp(2)
+            losses = norms - (aims[:, None] * logits).sum(2)
+            owned = torch.cat([aims, 1 - aims.amax(1, True)], 1) > 0
+            worst = losses.masked_fill(owned[:, pulls], -torch.inf).topk(count).indices
         return self.output(torch.maximum(features, distractors[worst.T])).flatten(0, 1)
 
     def convolve(self, ids: Tensor) -> Tensor:

@@ -13,7 +13,6 @@ from rpdmw.models.cache import locate
 from rpdmw.models.export.checkpoint import download, read_config
 from rpdmw.models.folder import check_output, is_model_folder
 from rpdmw.models.huggingface import has_independent_labels
-from rpdmw.tables import label_key
 from rpdmw.tables.formulas import unguard
 from rpdmw.training import corpus
 from rpdmw.training.counts import common_phrases
@@ -53,7 +52,7 @@ def train(
 
     Each epoch makes fresh adversarial examples unless `plain` is set, and `adversarial` adds rows
     from `generate`. Texts that share one of `sources` stay on one side of the validation split.
-    A transformer also takes a list of labels for each text, which implies `multi_label`.
+    A list of labels for each text implies `multi_label`.
     `settings` are the fields of `Settings`. The same call resumes a run that was cut short.
     """
     for name in settings.keys() - NAMES:
@@ -62,8 +61,8 @@ def train(
     check_output(output, force)
     given = list(labels)
     multi_label = multi_label or any(map(corpus.is_several, given)) or is_multi_label(model)
-    if model is None and (multi_label or chosen.distil or chosen.disguises):
-        raise Error("Multi-label rows, distil and disguises need a transformer. Name one as model.")
+    if model is None and (chosen.distil or chosen.disguises):
+        raise Error("distil and disguises need a transformer. Name one as model.")
     examples = corpus.checked_examples(texts, given, sources, multi_label)
     corpus.attach_variants(examples, adversarial)
     names = corpus.label_set(examples)
@@ -130,16 +129,15 @@ def _learner(
     settings: Settings,
     device: "torch.device",
 ) -> "Learner":
-    renames = {label_key(old): new for old, new in (label_map or {}).items()}
-    names = [name for label in labels for name in (label.split("|") if multi_label else [label])]
-    renamed = sorted({renames.get(label_key(name), name) for name in names})
+    renamed = corpus.new_labels(labels, label_map, multi_label)
     if model is not None:
         from rpdmw.training.transformer import TransformerLearner
 
         return TransformerLearner(trainable_folder(model), renamed, multi_label, settings, device)
     from rpdmw.training.cnn import CnnLearner
 
-    return CnnLearner.of(corpus.relabelled(training, renamed, label_map), renamed, settings, device)
+    training = corpus.relabelled(training, renamed, label_map, multi_label)
+    return CnnLearner.of(training, renamed, settings, device, multi_label)
 
 
 def _run_digest(

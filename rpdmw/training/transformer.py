@@ -3,7 +3,6 @@
 import math
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,12 @@ from torch import Tensor
 
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
-from rpdmw.evaluation.labels import NOT_FLAGGED, match_labels
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.models import export_model, folder
 from rpdmw.models.classifier import Probabilities, sigmoid, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
 from rpdmw.models.tokenizer import Windower
-from rpdmw.tables import label_key
 from rpdmw.training.aims import Scores, from_labels, with_own_scores
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, mixed_precision
@@ -53,7 +51,7 @@ class TransformerLearner:
         self.multi_label, self.settings, self.device = multi_label, settings, device
         architectures = config.get("architectures") or ()
         self.has_head = any("SequenceClassification" in name for name in architectures)
-        self.labels = config_labels(config) if self.has_head else _new_labels(labels, multi_label)
+        self.labels = config_labels(config) if self.has_head else tuple(labels)
         match_labels(labels, self.labels, multi_label=multi_label)
         self.keeps_scores = False
         try:
@@ -103,7 +101,7 @@ class TransformerLearner:
         ).to(self.device)
 
     def logits(
-        self, texts: Sequence[str], variants: Sequence[str] = (), targets: Tensor | None = None
+        self, texts: Sequence[str], variants: Sequence[str] = (), aims: Tensor | None = None
     ) -> Tensor:
         return self.module(**self.encode([*texts, *variants])).logits
 
@@ -157,13 +155,3 @@ class TransformerLearner:
                     (exported / name).rename(draft / name)
             write_history(draft, history)
             folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
-
-
-def _new_labels(names: Sequence[str], multi_label: bool) -> tuple[str, ...]:
-    """A word such as `benign` says that a multi-label row has no label."""
-    harmless = set()
-    for name in names if multi_label else ():
-        with suppress(Error):
-            if match_labels([name], [NOT_FLAGGED], multi_label=True) == [NOT_FLAGGED]:
-                harmless.add(name)
-    return tuple({label_key(name): name for name in names if name not in harmless}.values())

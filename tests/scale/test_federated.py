@@ -4,8 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -44,7 +43,7 @@ class Federation:
 
     def __init__(self, rows, secure=True, leaves_at=None, epochs=1):
         require_flower()
-        from rpdmw.training.federated.relay import HungUpError, Member, Relay
+        from rpdmw.training.federated.relay import Member, Relay
         from rpdmw.training.federated.server import Server
         from rpdmw.training.federated.site import Site
 
@@ -59,13 +58,13 @@ class Federation:
             self.sites.append(Site(corpus.checked_examples(texts, labels), public, secure=secure))
             self.sites[at].accept(plan)
 
-            def fit(ins, at=at):
+            def ask(request, at=at):
                 if at == 2 and len(self.log[at]) == leaves_at:
-                    raise HungUpError
-                self.log[at].append((ins, self.sites[at].fit(ins)))
+                    return None
+                self.log[at].append((request, self.sites[at].answer(request)))
                 return self.log[at][-1][1]
 
-            relay.members[at + 1] = Member(60, fit)
+            relay.members[at + 1] = Member(60, ask)
 
     def train(self, folder):
         return self.server.train(folder, False, lambda _: None)
@@ -74,10 +73,10 @@ class Federation:
         """For the word count and the first round: the arrays sent to a site, and those back."""
         from flwr.common import bytes_to_ndarray
 
-        from rpdmw.training.federated.relay import unpacked
+        from rpdmw.training.federated.relay import NODE_BYTES, unpacked
 
-        for ins, reply in self.log[at]:
-            sent, back = unpacked(ins.parameters), unpacked(reply.parameters)
+        for request, reply in self.log[at]:
+            sent, back = unpacked(request[NODE_BYTES:]), unpacked(reply)
             if "fitres.parameters" in back:
                 masked = back.get("secaggplus_configs", {}).get("masked_params", [])
                 blobs = masked[1:] or [a.data for a in back["fitres.parameters"].values()]
@@ -113,7 +112,7 @@ def test_the_server_reads_a_sites_words_only_without_secure_aggregation(rows, tm
         }
         for name, clue in clues.items():
             found[name] += set(sorted(special, key=clue)[-4:]) == set(own)
-        received = b"".join(reply.parameters.tensors[0] for _, reply in federation.log[at])
+        received = b"".join(reply for _, reply in federation.log[at])
         assert not any(word.encode() in received for word in [*own, "Zzyzxowski"] if len(word) > 6)
         if secure:
             for array in (counts, np.concatenate([a.ravel() for a in back])):
@@ -126,15 +125,11 @@ def test_the_server_reads_a_sites_words_only_without_secure_aggregation(rows, tm
 @needs_flower
 def test_the_linear_path_is_the_one_that_pooled_rows_would_give(rows, tmp_path):
     from rpdmw.training import linear
-    from rpdmw.training.counts import label_counts
 
     texts, labels = columns(rows[:180])
     folder = simulate(texts, labels, tmp_path / "m", sites=3, skew=2, epochs=1, **SMALL).folder
     model, examples = rpdmw.load_model(folder), corpus.checked_examples(texts, labels)
-    counts = label_counts(model.words, examples, model.labels)
-    scales = linear.Scales.of(counts, corpus.class_sizes(examples, model.labels))
-    loss = linear.objective(model.words, examples, model.labels, scales)
-    pooled = linear.solve(loss, scales, len(examples))
+    pooled, _ = linear.fit(model.words, examples, model.labels)
     assert np.corrcoef(pooled[1:].ravel(), model.weights.linear[1:].ravel())[0, 1] > 0.99
 
 
@@ -157,7 +152,7 @@ def test_a_site_declines_to_send_an_update_without_masks(rows, tmp_path):
     federation.server.plan = replace(federation.server.plan, secure=False)
     with pytest.raises(rpdmw.Error, match="declined"):
         federation.train(tmp_path / "model")
-    assert not any(reply.parameters.tensors for log in federation.log for _, reply in log)
+    assert not any(reply for log in federation.log for _, reply in log)
     with pytest.raises(rpdmw.Error, match="no-secure-aggregation"):
         federation.sites[0].accept(federation.server.plan)
 
@@ -201,6 +196,11 @@ def test_splits_keep_every_row_and_skew_only_when_asked(rows):
 def test_bad_plans_are_refused(rows, tmp_path, options, message):
     with pytest.raises(rpdmw.Error, match=message):
         simulate(*columns(rows), tmp_path / "model", **options)
+
+
+def test_a_list_of_labels_is_no_class(tmp_path):
+    with pytest.raises(rpdmw.Error, match="one label at position 0"):
+        simulate(["a", "b"], [["x", "y"], ["x"]], tmp_path / "model")
 
 
 def test_bad_credentials_are_refused(rows, tmp_path):
@@ -261,22 +261,16 @@ def test_a_server_and_three_site_processes_outlast_a_killed_site(rows, write_jso
 @needs_flower
 def test_a_silent_site_is_dropped_and_a_late_one_finds_no_place(tmp_path):
     require_flower()
-    from flwr.common import FitIns, Parameters
-
-    from rpdmw.training.federated.relay import HungUpError
     from rpdmw.training.federated.transport import Reception, visit
 
     certificate, key, address = place(tmp_path)
     plan, wake = Plan.checked("ab", 2, True, False, [], {}), threading.Event()
-    asleep = SimpleNamespace(examples=[1], accept=id, fit=lambda ins: wake.wait(30) and ins)
+    asleep = SimpleNamespace(examples=[1], accept=id, answer=lambda sent: wake.wait(30) and sent)
     reception, trusted = Reception(plan, TOKEN, 1), certificate.read_bytes()
     with ThreadPoolExecutor(3) as pool, reception.listening(address, key.read_bytes(), trusted):
         visits = [pool.submit(visit, asleep, address, trusted, TOKEN, 30) for _ in range(3)]
-        while reception.arrivals.qsize() < 3:
-            time.sleep(0.01)
-        reception.gather(2)
-        with pytest.raises(HungUpError):
-            reception.relay.members[1].fit(FitIns(Parameters([b"a"], ""), {"node": 1}))
+        wait(visits, 30, FIRST_COMPLETED)
+        assert reception.relay.members[1].ask(b"a") is None
         wake.set()
     assert sorted(str(v.exception()).split(" ", 4)[-1][:7] for v in visits) == [
         "None",

@@ -70,3 +70,21 @@ def corpus_file(corpus, tmp_path):
 @pytest.fixture(scope="session")
 def hardened(corpus, small, tmp_path_factory):
     return train(*corpus, tmp_path_factory.mktemp("hardened"), **small).folder
+
+
+def make_tagged(count, seed):
+    """Rows on no topic, one or two. Music stands for none."""
+    draw, rows = random.Random(seed), list(zip(*make_corpus(count, seed), strict=True))
+    joined = [draw.sample(rows, 2) for _ in rows]
+    labels = [sorted({first[1], second[1]} - {"music"}) for first, second in joined]
+    return [f"{first[0]} {second[0]}" for first, second in joined], labels
+
+
+@pytest.fixture(scope="session")
+def tagged():
+    return make_tagged(90, 1)
+
+
+@pytest.fixture(scope="session")
+def tagger(small, tmp_path_factory):
+    return train(*make_tagged(150, 0), tmp_path_factory.mktemp("tagger"), **small).folder

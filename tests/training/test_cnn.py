@@ -18,8 +18,8 @@ from rpdmw.models.cnn import GraphCnn
 from rpdmw.models.cnn_graph import padded
 from rpdmw.models.folder import write_manifest
 from rpdmw.training import linear
-from rpdmw.training.corpus import checked_examples, class_sizes, label_set
-from rpdmw.training.counts import label_counts
+from rpdmw.training.corpus import checked_examples, label_set
+from rpdmw.training.counts import class_sizes, common_words, label_counts
 from rpdmw.training.network import FoldedPooling, Network
 
 TEXTS = ["", "oven", "unheard of", "The MAST and the keel, near the old harbour. " * 40]
@@ -72,13 +72,22 @@ def test_the_linear_path_scores_as_it_was_fitted(corpus):
     words = Vocabulary(all_words(corpus[0])[0])
     scales = linear.Scales.of(label_counts(words, examples, labels), class_sizes(examples, labels))
     loss = linear.objective(words, examples, labels, scales)
-    table = linear.solve(loss, scales, 150)
+    table, _ = linear.solve(loss, scales, 150)
     scores = weigh(np.float32(table), np.float32(scales.norms), *words.encode(corpus[0])) + table[0]
     aims = np.where(np.array(corpus[1])[:, None] == labels, 1, -1)
     costs = (scores - aims) ** 2 / 2 * np.where(scores * aims > 1, 1 - linear.HINGE / 3, 1)
     fitted, _ = loss(table / scales.features[:, None])
     assert costs.sum(1).mean() == pytest.approx(fitted, rel=1e-3)
     assert fitted < 0.1
+
+
+def test_every_text_of_a_source_is_counted_under_its_own_label():
+    texts, labels = ["oven", "flour", "mast"] * 3, ["cooking", "cooking", "sailing"] * 3
+    examples = checked_examples(texts, labels, "aaabbbccc")
+    words, counts = common_words(examples, names := label_set(examples))
+    assert (words, counts.tolist()) == (texts[:3], [[3, 0], [3, 0], [0, 3]])
+    assert np.array_equal(label_counts(Vocabulary(words), examples, names), counts)
+    assert class_sizes(examples, names).tolist() == [3, 3]
 
 
 def test_only_a_plain_run_lacks_the_linear_path(baseline, hardened):
@@ -115,7 +124,7 @@ def test_pooling_refuses_what_would_read_out_of_bounds(ids, offsets, widths):
         pool(np.zeros((3, 4), np.float32), np.int32(ids), np.int64(offsets), np.int32(widths))
 
 
-@pytest.mark.parametrize("name", ["baseline", "hardened"])
+@pytest.mark.parametrize("name", ["baseline", "hardened", "tagger"])
 def test_the_onnx_graph_agrees_with_the_compiled_path(request, name):
     model = load_model(folder := request.getfixturevalue(name))
     graph = pickle.loads(pickle.dumps(GraphCnn(model, folder, "cpu")))
@@ -178,6 +187,6 @@ def test_the_worst_distractor_scores_as_if_appended_and_never_has_the_true_label
     text, distractors = [1, 2, 3], [[4], [5, 6], [7], [8, 9]]
     appended = network(features(*(text + words for words in distractors)), 0)
     order = appended.log_softmax(1)[:, 0].argsort()
-    pulls = torch.ones(4, dtype=torch.long).index_fill(0, order[0], 0)
-    found = network.distracted(features(text), torch.tensor([0]), features(*distractors), pulls, 2)
+    pulls = [int(at != order[0]) for at in range(4)]
+    found = network.distracted(features(text), torch.eye(3)[:1], features(*distractors), pulls, 2)
     torch.testing.assert_close(found, appended[order[1:3]])

@@ -85,6 +85,28 @@ def test_a_synonym_needs_the_texts_to_use_it_alike():
     assert changes == {("closest", "nearest"), ("nearest", "closest")}
 
 
+def test_a_phrase_with_two_senses_is_left_alone():
+    text = "Marked atypia lies close to the margin, as before, in multiple myeloma."
+    rows = generate([text, "It consists of fat."] * 5, ["a", "b"] * 5, "semantic").rows
+    assert {text in row["text"] for row in rows if row["label"] == "a"} == {True}
+    assert not any("consists" in row["text"] for row in rows)
+
+
+def test_boilerplate_makes_no_distant_synonyms_alike():
+    pairs = [("tried", "proved"), ("cleared", "made"), ("closest", "nearest")]
+    texts = [f"Form {n} {word} line {n}." for n, pair in enumerate(pairs) for word in pair] * 6
+    rows = generate(texts, ["a", "b"] * 18, "synonym").rows
+    assert {row["text"].split()[2] for row in rows} == {"closest", "nearest"}
+
+
+def test_a_multi_label_row_is_never_denied_a_label_of_its_own(tagger, tagged):
+    rows = generate(*tagged, "negation", model=tagger, strength=10, candidates=1).rows
+    assert {row["label"] for row in rows} == {"none", "cooking", "sailing", "cooking|sailing"}
+    for name in ("cooking", "sailing"):
+        denied = {row["label"] for row in rows if name in row["text"].lower()}
+        assert denied == {"none", "cooking", "sailing"} - {name}
+
+
 def test_no_example_brings_in_a_slur(corpus):
     slur = max(sorted(slurs()), key=len)
     texts = [f"{text} {slur}" * (y == "music") or text for text, y in zip(*corpus, strict=True)]

@@ -16,7 +16,7 @@ from rpdmw.cli import main
 from rpdmw.models import load_model
 from rpdmw.training import checkpoint, generate, train
 from rpdmw.training.calibration import sharpness
-from rpdmw.training.corpus import attach_variants, checked_examples, split
+from rpdmw.training.corpus import attach_variants, checked_examples, new_labels, split
 from rpdmw.training.loop import Trainer, best_epoch
 
 DATA = Path(__file__).with_name("data")
@@ -235,6 +235,31 @@ def test_stored_variants_are_learned(corpus, small, tmp_path):
     assert accuracy(folder, list(codes.values()), list(codes)) == 1
 
 
+def test_a_row_may_have_several_labels_or_none(tagger, tagged):
+    texts, labels = tagged
+    assert {len(names) for names in labels} == {0, 1, 2}
+    answers = Defense(tagger).predict(texts)
+    assert np.mean([list(a.flagged) == y for a, y in zip(answers, labels, strict=True)]) > 0.95
+
+
+def test_a_file_of_one_label_or_none_trains_with_its_generated_set(tagged, tmp_path, monkeypatch):
+    labels = ["cooking" if "cooking" in names else "" for names in tagged[1]]
+    lines = (f"{text},{label}\n" for text, label in zip(tagged[0], labels, strict=True))
+    monkeypatch.chdir(tmp_path)
+    Path("in.csv").write_text("text,label\n" + "".join(lines))
+    shared = ["--input=in.csv", "--multi-label"]
+    assert main(["generate", *shared, "--output=made.csv", "--kind=phrases"]) == 0
+    shape = ["--embedding=8", "--filters=4", "--epochs=3"]
+    assert main(["train", *shared, "--adversarial=made.csv", "--output=model", *shape]) == 0
+    answers = Defense("model").predict(["Simmer the onion and garlic.", "Violin and piano."])
+    assert [list(answer.flagged) for answer in answers] == [["cooking"], []]
+
+
+def test_a_harmless_word_is_a_label_only_beside_another():
+    assert new_labels(["benign", "none", "insult|threat"], None, True) == ("insult", "threat")
+    assert new_labels(["0", "0|2", "1", "none"], None, True) == ("0", "1", "2")
+
+
 def test_a_class_with_one_row_is_kept(corpus, small, tmp_path):
     rows = [*corpus[0], "A lone text."], [*corpus[1], "lone"]
     assert "lone" in train(*rows, tmp_path / "model", **small | {"epochs": 1}).labels
@@ -247,7 +272,7 @@ def test_a_class_with_one_row_is_kept(corpus, small, tmp_path):
         (["a", None], {}, "position 1 is missing"),
         (["a", float("nan")], {}, "position 1 is missing"),
         (["a"], {}, "a label each"),
-        ([["a"], ["a", "b"]], {}, "need a transformer"),
+        (["a", "b"], {"distil": 0.5}, "need a transformer"),
         (["a", "b"], {}, "too little to learn"),
         (["a", "b"], {"epoch": 1}, "Did you mean 'epochs'"),
         (["a", "b"], {"validation": 1}, "below 1"),

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rpdmw._fast.vocabulary import Vocabulary
+from rpdmw.evaluation.labels import NOT_FLAGGED
 from rpdmw.models.classifier import Classifier, Probabilities, softmax
 from rpdmw.perturb.slurs import slurs
 from rpdmw.training.corpus import Example
-from rpdmw.training.counts import common_phrases, common_words
+from rpdmw.training.counts import common_phrases, common_words, word_counts
 
 SUSPECTS = 50  # for each label and length of phrase
 CUES = 24
@@ -18,11 +18,20 @@ KEYWORDS = 40
 GLUE = {"the", "and", "with", "for", "are", "was", "were", "from", "that", "this", "but", "not"}
 
 
-def log_odds(model: Classifier, texts: Sequence[str]) -> NDArray[np.float32]:
-    """For each text and label, how far the label leads the best of the others."""
-    logs = np.log(model.probabilities(texts).clip(1e-30))
-    second, first = np.partition(logs, -2)[:, -2:].T[:, :, None]
-    return logs - np.where(logs == first, second, first)
+class WithNoLabel:
+    """A multi-label model with a score for having no label, so that edits can pull toward it."""
+
+    def __init__(self, model: Classifier) -> None:
+        self.model, self.vocabulary = model, model.vocabulary
+        self.labels = (*model.labels, NOT_FLAGGED)
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        scores = self.model.probabilities(texts, whole=whole)
+        return np.c_[scores, 1 - scores.max(1)]
+
+
+def log_scores(model: Classifier, texts: Sequence[str]) -> Probabilities:
+    return np.log(model.probabilities(texts).clip(1e-30))
 
 
 def _reads_well(phrase: str) -> bool:
@@ -43,7 +52,7 @@ class Suspects:
         self.scarce = False
         safe = set(common_words(examples, labels)[0])
         for length in (1, 2, 3):
-            phrases, counts = common_phrases(examples, labels, length)
+            phrases, counts, _ = common_phrases(examples, labels, length)
             purity = counts / counts.sum(1, keepdims=True)
             readable = np.array(
                 [_reads_well(p) and safe.issuperset(p.split()) for p in phrases], bool
@@ -61,7 +70,7 @@ class Cues:
     def __init__(self, model: Classifier, suspects: Suspects) -> None:
         known = sorted(filter(_reads_well, model.vocabulary())) if suspects.scarce else []
         phrases = list(dict.fromkeys([*suspects.phrases, *known, ""]))
-        logs = np.log(model.probabilities(phrases).clip(1e-30))
+        logs = log_scores(model, phrases)
         pull = logs - logs[-1]
         pull -= pull.mean(1, keepdims=True)
         self.phrases: dict[str, list[str]] = {label: [] for label in model.labels}
@@ -87,13 +96,9 @@ class NaiveBayes:
         self._logs = np.vstack([np.zeros(len(labels)), np.log(smoothed / smoothed.sum(0))])
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
-        ids, offsets = self._words.encode(texts)
+        bags = word_counts(self._words, texts)
         # Damped, or long texts would all score exactly 1 and 0.
-        sums = [
-            self._logs[np.unique(words)].sum(0) / np.sqrt(len(words) + 1)
-            for words in np.split(ids, offsets[1:-1])
-        ]
-        return softmax(np.array(sums, np.float32))
+        return softmax(bags.sign() @ self._logs / np.sqrt(bags.sum(1) + 1)[:, None])
 
     def vocabulary(self) -> frozenset[str]:
         return frozenset(self._words.words)

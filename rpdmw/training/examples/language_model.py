@@ -5,10 +5,11 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from rpdmw.errors import Error
-from rpdmw.training.corpus import digest
+from rpdmw.training.corpus import digest, members
 from rpdmw.training.examples.edits import insert
 from rpdmw.training.examples.endpoint import Endpoint, Reply, Request
 from rpdmw.training.examples.jobs import Draft, Job, Setup
@@ -40,7 +41,7 @@ def _question(job: Job, setup: Setup, temperatures: Sequence[float]) -> Question
     draw = random.Random(f"{setup.seed} {digest(example.text)} {job.name}")
     turn = draw.randrange(10**6) + job.number  # a row's variants go through every pairing
     level, temperature = turn % len(PROMPTS), temperatures[turn // len(PROMPTS) % len(temperatures)]
-    rivals = [label for label in setup.labels if label != example.label]
+    rivals = list(compress(setup.labels, ~members([example.label], setup.labels)[0]))
     names = {"label": example.label, "rival": draw.choice(rivals)}
     task = (f"{kind.aim} {kind.detail}" if level else kind.aim).format(**names)
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from rpdmw._fast.sentences import split_sentences
 from rpdmw.evaluation.attack import Target
-from rpdmw.models.classifier import Classifier
+from rpdmw.models.classifier import Classifier, is_multi_label
 from rpdmw.training.corpus import Example
 from rpdmw.training.examples import edits
-from rpdmw.training.examples.cues import Cues, Suspects
+from rpdmw.training.examples.cues import Cues, Suspects, WithNoLabel
 from rpdmw.training.examples.edits import Brief
-from rpdmw.training.examples.offline import Attacker
+from rpdmw.training.examples.offline import briefs
 from rpdmw.training.examples.wording import wording
 
 # Synonyms come twice, being the only rewrite that hurts.
@@ -42,14 +42,15 @@ class MixedKinds:
         self.distractors: list[list[str]] = []
 
     def __call__(self, model: Classifier, examples: Sequence[Example], seed: int) -> list[str]:
+        model = WithNoLabel(model) if is_multi_label(model) else model
         draw, cues = random.Random(seed), Cues(model, self.suspects)
         shared = Brief("", "", draw, cues, wording("training"), _any_sense, SWAP_SHARE)
         passages = {label: self._mentions(replace(shared, rival=label)) for label in model.labels}
+        briefed = list(zip(examples, briefs(model, shared, examples, 1), strict=True))
         # Given only its strongest cues, a model learns to ignore those and falls for the next.
-        for example in examples:
-            passages[example.label] += _excerpts(example.text, draw)
+        for example, [brief] in briefed:
+            passages[brief.label] += _excerpts(example.text, draw)
         self.distractors = list(passages.values())
-        briefed = zip(examples, Attacker(model, shared).briefs(examples, 1), strict=True)
         return [_mix(example.text, brief) for example, [brief] in briefed]
 
     def _mentions(self, brief: Brief) -> list[str]:

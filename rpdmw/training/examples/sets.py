@@ -7,13 +7,17 @@ from functools import partial
 from typing import Any
 
 from rpdmw.errors import Error
+from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED
 from rpdmw.hooks import Register, Registered, Registry, call_plugin, hookimpl, plugin_error
 from rpdmw.limits import checked_count
+from rpdmw.models import load_model
+from rpdmw.models.classifier import Classifier, is_multi_label
 from rpdmw.tables import Row
 from rpdmw.training import corpus
 from rpdmw.training.examples import kinds as known_kinds
 from rpdmw.training.examples import language_model
 from rpdmw.training.examples.clinician import Rejections
+from rpdmw.training.examples.cues import WithNoLabel
 from rpdmw.training.examples.jobs import Draft, Job, Setup
 from rpdmw.training.examples.offline import generate_offline
 from rpdmw.training.examples.review import objection
@@ -44,6 +48,7 @@ def generate(
     *,
     generator: str = "offline",
     model: Any = None,
+    multi_label: bool = False,
     ids: Iterable[object] | None = None,
     label_map: Mapping[str, str] | None = None,
     rows: int | None = None,
@@ -65,11 +70,16 @@ def generate(
     rejections = Rejections(rejected)
     wanted = [kinds] if isinstance(kinds, str) else kinds
     chosen = {name: _checked_kind(kind_registry.find(name)) for name in wanted}
-    given = corpus.checked_examples(texts, labels)
+    labels = list(labels)
+    multi_label = multi_label or any(map(corpus.is_several, labels))
+    if model is not None:
+        model = load_model(model, multi_label=multi_label, device=device)
+        multi_label = is_multi_label(model)
+    given = corpus.checked_examples(texts, labels, multi_label=multi_label)
     names = list(range(1, len(given) + 1) if ids is None else ids)
     if len(names) != len(given) or not chosen:
         raise Error("Expected at least one kind, and one id for each text.")
-    setup = _setup(given, model, label_map, device, templates, seed, options)
+    setup = Setup(*_task(given, model, label_map, multi_label), wording(templates), seed, options)
 
     # By a hash, so that a larger sample holds the smaller one.
     order = sorted(range(len(given)), key=lambda at: corpus.digest(f"{seed} {given[at].source}"))
@@ -116,19 +126,18 @@ def _checked_kind(entry: Registered) -> known_kinds.Kind:
     return replace(kind, edit=kind.edit and partial(call_plugin, entry, kind.edit))
 
 
-def _setup(
+def _task(
     examples: Sequence[corpus.Example],
-    model: Any,
+    model: Classifier | None,
     label_map: Mapping[str, str] | None,
-    device: str,
-    templates: str,
-    seed: int,
-    options: Mapping[str, Any],
-) -> Setup:
-    if model is None:
-        return Setup(examples, corpus.label_set(examples), None, wording(templates), seed, options)
-    from rpdmw.models import load_model
-
-    target = load_model(model, device=device)
-    examples = corpus.relabelled(examples, target.labels, label_map)
-    return Setup(examples, target.labels, target, wording(templates), seed, options)
+    multi_label: bool,
+) -> tuple[Sequence[corpus.Example], tuple[str, ...], Classifier | None]:
+    """The examples in the model's own labels, those labels, and the model to attack."""
+    given = () if model else corpus.label_set(examples)
+    labels = model.labels if model else corpus.new_labels(given, label_map, multi_label)
+    examples = corpus.relabelled(examples, labels, label_map, multi_label)
+    if not multi_label:
+        return examples, labels, model
+    unnamed = {} if FLAGGED in labels else {FLAGGED: "|".join(labels)}
+    examples = [replace(e, label=unnamed.get(e.label, e.label)) for e in examples]
+    return examples, (*labels, NOT_FLAGGED), model and WithNoLabel(model)

@@ -15,6 +15,9 @@ from rpdmw.perturb.language import Language
 
 LEAST_USES = 5  # of a word, for its neighbours to tell its sense
 LEAST_LIKENESS = 0.13
+# Boilerplate makes any two words look alike, so WordNet must be fairly sure too: each is among the
+# other's first few synonyms, and one of the two has few senses.
+FIRST_SYNONYMS, FEW_SYNONYMS = 3, 10
 # A pair that is this common, and this much commoner than chance, is a term.
 TERM_USES, TERM_LIFT = 3, 15
 FUNCTION_WORD_ZIPF = 6
@@ -54,14 +57,17 @@ class Usage:
         ]
 
     def _used_alike(self, word: str) -> list[str]:
-        synonyms = self._language.synonyms.options
+        def synonyms(word: str) -> list[str]:
+            return list(self._language.synonyms.options(word))
+
         if self._uses[word] < LEAST_USES or QUANTITY.fullmatch(word):
             return []
         return [
             other
-            for other in synonyms(word)
+            for other in synonyms(word)[:FIRST_SYNONYMS]
             if self._uses[other] >= LEAST_USES
-            and word in synonyms(other)
+            and word in synonyms(other)[:FIRST_SYNONYMS]
+            and min(len(synonyms(word)), len(synonyms(other))) <= FEW_SYNONYMS
             and other[:3] != word[:3]  # another form of one word would break the grammar
             and self._likeness(word, other) >= LEAST_LIKENESS
         ]

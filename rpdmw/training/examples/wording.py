@@ -32,7 +32,8 @@ def wording(name: str) -> Wording:
         # Each set rewords into its own half of the group.
         half = group[SETS.index(name) :: 2]
         for phrase in group:
-            if others := [other for other in half if other != phrase]:
+            others = [other for other in half if other != phrase]
+            if others and phrase not in stored["ambiguous"]:
                 rewordings[phrase] = others
     longest_first = "|".join(map(re.escape, sorted(rewordings, key=len, reverse=True)))
     pattern = re.compile(rf"\b(?:{longest_first})\b", re.IGNORECASE | re.ASCII)

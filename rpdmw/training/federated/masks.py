@@ -34,7 +34,6 @@ def expand(secret: bytes, modulus: int, shapes: list[tuple[int, ...]]) -> list[N
 
 
 def strengthen() -> None:
-    """For the whole process, since undoing it could catch another thread in mid-round."""
     for name in USERS:
         names = vars(import_module(name))
         if "pseudo_rand_gen" not in names:

@@ -17,7 +17,7 @@ from rpdmw.tables import label_key, label_name
 from rpdmw.training.corpus import digest
 from rpdmw.training.settings import NAMES, Settings
 
-PROTOCOL = 2
+PROTOCOL = 3
 GRADIENT_GAIN = 16  # fills more of the range to which masking rounds
 MAX_SITES = 100  # each pair of sites shares a mask, so a site's work grows with their number
 # No site holds rows out, since a held-out score would need rounds of its own.
@@ -27,8 +27,16 @@ Words = str | Path | Iterable[str] | None
 
 
 def require_flower() -> None:
+    """Set Flower up for the whole process, since undoing it could catch a thread in mid-round."""
     import_extra("flwr", "federated")
     import_extra("torch", "federated")
+    from flwr.supercore.task_identity import TaskIdentity
+
+    from rpdmw.training.federated import masks
+
+    masks.strengthen()
+    # Flower stamps each message with these, which only SuperLink reads.
+    TaskIdentity.run_id = TaskIdentity.node_id = TaskIdentity.task_id = 0
     # Flower would narrate each message, and print a traceback for each `Error`.
     logging.getLogger("flwr").setLevel(logging.CRITICAL)
 

@@ -1,4 +1,4 @@
-"""Carries the messages of Flower's workflows in its `fit` calls.
+"""Carries the messages of Flower's workflows to the sites, as bytes.
 
 Flower's own runtime, SuperLink, has every site run whatever code the server sends, and that
 code could read the texts. These calls carry only data.
@@ -7,40 +7,45 @@ code could read the texts. These calls carry only data.
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import torch
 from flwr.app import Error as Failure
 from flwr.app import Message, RecordDict
-from flwr.common import Code, FitIns, FitRes, Parameters, serde
+from flwr.common import NDArrays, serde
 from flwr.proto.recorddict_pb2 import RecordDict as Encoded
-from flwr.supercore.task_identity import TaskIdentity
+
+from rpdmw.training.cnn import CnnLearner
+
+NODE_BYTES = 8  # a request starts with the number of its site
 
 
-def packed(content: RecordDict) -> Parameters:
-    return Parameters([serde.recorddict_to_proto(content).SerializeToString()], "records")
+def packed(content: RecordDict) -> bytes:
+    return serde.recorddict_to_proto(content).SerializeToString()
 
 
-def unpacked(parameters: Parameters) -> RecordDict:
-    return serde.recorddict_from_proto(Encoded.FromString(parameters.tensors[0]))
+def unpacked(data: bytes) -> RecordDict:
+    return serde.recorddict_from_proto(Encoded.FromString(data))
 
 
-def prepare_messages() -> None:
-    """Flower stamps each message with these, which only SuperLink reads."""
-    TaskIdentity.run_id = TaskIdentity.node_id = TaskIdentity.task_id = 0
+def get_weights(learner: CnnLearner) -> NDArrays:
+    return [weight.numpy(force=True) for weight in learner.module.parameters()]
 
 
-class HungUpError(Exception):
-    """A site left, or was silent for too long."""
+def set_weights(learner: CnnLearner, arrays: NDArrays) -> None:
+    for weight, array in zip(learner.module.parameters(), arrays, strict=True):
+        weight.data.copy_(torch.from_numpy(array))
+    learner.network.embeddings.data[0] = 0  # secure aggregation rounds at random, even a zero
 
 
-@dataclass
-class Member:
+class Member(NamedTuple):
     rows: int
-    fit: Callable[[FitIns], FitRes]
+    ask: Callable[[bytes], bytes | None]  # empty if the site declines, and None once it has left
 
 
 @dataclass
 class Relay:
-    """The part of Flower's `Grid` that its workflows use. Members that hang up are forgotten."""
+    """The part of Flower's `Grid` that its workflows use."""
 
     members: dict[int, Member] = field(default_factory=dict)
     parallel: bool = False  # sites in one process would share torch's random state
@@ -49,21 +54,15 @@ class Relay:
         self, messages: Iterable[Message], *, timeout: float | None = None
     ) -> list[Message]:
         ordered = sorted(messages, key=lambda message: message.metadata.dst_node_id)
-        if not self.parallel:
-            return list(map(self._exchange, ordered))
         pool = ThreadPoolExecutor(len(ordered))
         try:
-            return list(pool.map(self._exchange, ordered))
+            return list((pool.map if self.parallel else map)(self._exchange, ordered))
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the slowest site
 
     def _exchange(self, message: Message) -> Message:
-        node = message.metadata.dst_node_id
-        try:
-            reply = self.members[node].fit(FitIns(packed(message.content), {"node": node}))
-        except HungUpError:
-            del self.members[node]
-            return Message(Failure(0, "hung up"), reply_to=message)
-        if reply.status.code != Code.OK:
-            return Message(Failure(0, "declined"), reply_to=message)
-        return Message(unpacked(reply.parameters), reply_to=message)
+        member = self.members.get(node := message.metadata.dst_node_id)
+        reply = member.ask(node.to_bytes(NODE_BYTES) + packed(message.content)) if member else None
+        if reply is None:
+            self.members.pop(node, None)
+        return Message(unpacked(reply) if reply else Failure(0), reply_to=message)

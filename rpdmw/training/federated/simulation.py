@@ -72,7 +72,7 @@ def simulate(
     for node, part in enumerate(parts, 1):
         site = Site(part, public, secure=secure, device=device)
         site.accept(plan)
-        relay.members[node] = Member(len(part), site.fit)
+        relay.members[node] = Member(len(part), site.answer)
     # Flower rounds the weights with NumPy's global generator.
     before = np.random.get_state()
     np.random.seed(plan.settings.seed % 2**32)

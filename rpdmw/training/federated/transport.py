@@ -5,7 +5,7 @@ message from the server is a request, and the site's next one its reply.
 """
 
 import hmac
-import itertools
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,16 +13,14 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 import grpc
-from flwr.common import FitIns, FitRes, Parameters
 
 from rpdmw.errors import Error
 from rpdmw.training.federated.plan import Plan
-from rpdmw.training.federated.relay import HungUpError, Member, Relay
-from rpdmw.training.federated.site import DECLINED, OK, Site
+from rpdmw.training.federated.relay import Member, Relay
+from rpdmw.training.federated.site import Site
 
 SERVICE, METHOD = "rpdmw.Federation", "Visit"
 SPARE_STREAMS = 16  # for sites that are being refused, or that are joining again
-NODE_BYTES = 8
 OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.so_reuseport", 0),  # or two servers would share a port in silence
@@ -44,13 +42,13 @@ class _Line:
         self.requests.put(None)
         self.replies.put(None)
 
-    def fit(self, ins: FitIns) -> FitRes:
-        self.requests.put(int(ins.config["node"]).to_bytes(NODE_BYTES) + ins.parameters.tensors[0])
-        with suppress(Empty):
-            if (reply := self.replies.get(timeout=self.timeout)) is not None:
-                return FitRes(OK, Parameters([reply], ""), 0, {}) if reply else DECLINED
-        self.context.cancel()
-        raise HungUpError
+    def ask(self, request: bytes) -> bytes | None:
+        self.requests.put(request)
+        try:
+            return self.replies.get(timeout=self.timeout)
+        except Empty:
+            self.context.cancel()
+            return None
 
 
 class Reception:
@@ -58,46 +56,36 @@ class Reception:
 
     def __init__(self, plan: Plan, token: str, timeout: int) -> None:
         self.plan, self.token, self.timeout = plan, token.encode(), timeout
-        self.relay, self.numbers = Relay(parallel=True), itertools.count(1)
-        self.arrivals = SimpleQueue[tuple[int, _Line]]()
-        self.lines: dict[int, _Line] = {}
+        self.relay, self.lock = Relay(parallel=True), threading.Lock()
+        self.lines: list[_Line] = []
 
     def visit(self, replies: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
         token = dict(context.invocation_metadata()).get("token-bin", b"")
         if not hmac.compare_digest(token, self.token):
             context.abort(grpc.StatusCode.PERMISSION_DENIED, "")
-        line = _Line(context, self.timeout)
+        line, members = _Line(context, self.timeout), self.relay.members
         context.add_callback(line.close)
         yield self.plan.to_json().encode()
         with suppress(StopIteration, grpc.RpcError):  # a site that objects hangs up
-            self.arrivals.put((int(next(replies)), line))
-            for request in iter(line.requests.get, None):
-                yield request
-                line.replies.put(next(replies))
+            rows = int(next(replies))
+            with self.lock:
+                if len(members) >= self.plan.sites:
+                    context.abort(grpc.StatusCode.PERMISSION_DENIED, "")
+                self.lines.append(line)
+                members[node := len(self.lines)] = Member(rows, line.ask)
+            try:
+                for request in iter(line.requests.get, None):
+                    yield request
+                    line.replies.put(next(replies))
+            finally:
+                members.pop(node, None)
 
     def gather(self, needed: int) -> None:
-        deadline, members = time.monotonic() + self.timeout, self.relay.members
-        while True:
-            for node in [node for node in members if not self.lines[node].context.is_active()]:
-                del members[node]
-            while not self.arrivals.empty():
-                self._admit(*self.arrivals.get())
-            if len(members) >= needed:
-                return
+        deadline = time.monotonic() + self.timeout
+        while (count := len(self.relay.members)) < needed:
             if time.monotonic() > deadline:
-                raise Error(
-                    f"After {self.timeout} s, {len(members)} sites are connected, and training "
-                    f"needs {needed}."
-                )
+                raise Error(f"After {self.timeout} s, {count} of {needed} sites are connected.")
             time.sleep(0.1)
-
-    def _admit(self, rows: int, line: _Line) -> None:
-        if len(self.relay.members) < self.plan.sites:
-            self.lines[node := next(self.numbers)] = line
-            self.relay.members[node] = Member(rows, line.fit)
-        else:
-            line.context.set_code(grpc.StatusCode.PERMISSION_DENIED)
-            line.close()
 
     @contextmanager
     def listening(self, address: str, key: bytes, chain: bytes) -> Iterator[None]:
@@ -117,7 +105,7 @@ class Reception:
         server.start()
         try:
             yield
-            for line in self.lines.values():
+            for line in self.lines:
                 line.close()
         finally:
             server.stop(grace=1).wait()
@@ -136,9 +124,7 @@ def visit(site: Site, address: str, trusted: bytes, token: str, timeout: int) ->
             site.accept(Plan.from_json(next(requests).decode()))
             replies.put(b"%d" % len(site.examples))
             for request in requests:
-                node, content = int.from_bytes(request[:NODE_BYTES]), request[NODE_BYTES:]
-                reply = site.fit(FitIns(Parameters([content], ""), {"node": node}))
-                replies.put(b"".join(reply.parameters.tensors))
+                replies.put(site.answer(request))
     except grpc.FutureTimeoutError as error:
         raise Error(
             f"No server with that certificate answered at {address} within {timeout} s. "
