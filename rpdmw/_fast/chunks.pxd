@@ -33,6 +33,7 @@ cdef class Chunks:
 
     cdef int scan(self, View text) except -1 nogil
     cdef int judge(self, Chunk* chunk) except -1 nogil
+    cdef int address_kind(self, View core) except -1 nogil
     cdef int judge_parts(self, Chunk* chunk) except -1 nogil
     cdef int judge_word(self, View word) except -1 nogil
     cdef int spell(self, View word) except -1 nogil

@@ -23,40 +23,20 @@ cdef WordMap ENDINGS = WordMap(
     "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
     " link click tech cloud bank support email page icu vip win mobi example test invalid security"
     " services finance financial money cash exchange account login help center network systems"
-    " solutions digital global company website space host buzz cfd sbs cyou bond zip".split(),
+    " solutions digital global company website space host buzz cfd sbs cyou bond zip xn".split(),
     True,
 )
-# The root zone's names of four letters or more. With a capital, one starts a sentence instead.
+# The rest of the root zone. With a capital, one starts a sentence instead.
 cdef WordMap RARE_ENDINGS = WordMap(
-    (Path(__file__).parent / "data" / "top_level_domains.txt").read_text("ascii").split(), True
+    (Path(__file__).parent / "data" / "top_level_domains.txt").read_text("utf-8").split(), True
 )
 
 
-cdef int address_kind(View core, bint bold) noexcept nogil:
-    """2 for a URL or a mail address, 1 for a domain (unless bold, any dotted name), else 0."""
-    cdef Py_ssize_t at, end
-    cdef int kind = 0
-    cdef bint mail = False
-    for at in range(1, core.size - 2):
-        mail |= core.data[at] == b"@"
-        if core.data[at] == b":" and core.data[at + 1] == core.data[at + 2] == b"/":
-            return 2
-        if core.data[at] != b"." or not is_ascii_letter(core.data[at + 1]):
-            continue
-        end = at + 1
-        while is_ascii_letter(byte_at(core, end)):
-            end += 1
-        if (
-            (end == at + 3 or RARE_ENDINGS.find(part(core, at + 1, end)) >= 0)
-            and not (core.data[at + 1] ^ core.data[at + 2]) & 32
-            or ENDINGS.find(part(core, at + 1, end)) >= 0
-        ) and (end == core.size or core.data[end] in b"/:?#.'"):
-            if mail or byte_at(core, end) == b"/":
-                return 2
-            kind = 1
-        elif not bold and end > at + 2:
-            kind = 1
-    return kind
+cdef inline Py_ssize_t dot_size(View text, Py_ssize_t at) noexcept nogil:
+    """Of a dot, of one that browsers take for it, or of a defanged one; else 0."""
+    if text.data[at] == b"[":
+        return 3 * (byte_at(text, at + 1) == b"." and byte_at(text, at + 2) == b"]")
+    return width(text.data[at]) * (text.data[at] & 0xC0 != 0x80 and char_at(text, at) in ".。．｡")
 
 
 @cython.final
@@ -119,7 +99,7 @@ cdef class Chunks:
             if self.knows.bold and byte_at(text, core.end) == b"*":  # masked to its end
                 chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
-        kind = address_kind(part(text, core.start, core.end), self.knows.bold)
+        kind = self.address_kind(part(text, core.start, core.end))
         if kind == 2:
             chunk.verdict = ADDRESS
         chunk.traits = DOTTED * (kind == 1) | HASHTAG * (text.data[chunk.whole.start] == b"#")
@@ -128,6 +108,40 @@ cdef class Chunks:
         ):
             chunk.traits |= HANDLE
         return 0
+
+    cdef int address_kind(self, View core) except -1 nogil:
+        """2 for a URL or a mail address, 1 for a domain (unless bold, any dotted name), else 0."""
+        cdef Py_ssize_t at, start, end
+        cdef int kind = 0
+        cdef bint mail = False, is_pair
+        cdef const Character* letter
+        for at in range(1, core.size - 2):
+            mail |= core.data[at] == b"@"
+            if core.data[at] == b":" and core.data[at + 1] == core.data[at + 2] == b"/":
+                return 2
+            start = end = at + dot_size(core, at)
+            if start == at:
+                continue
+            self.key.clear()  # the ending, as if it were disguised too: c0m
+            letter = self.knows.glyphs.of(char_at(core, end))
+            while letter.traits & (LETTER | DIGIT):
+                append_char(self.key, letter.readings[
+                    letter.count > 1 and letter.traits & (ALIEN | DIGIT) != 0
+                ].letters[0])
+                end += width(core.data[end])
+                letter = self.knows.glyphs.of(char_at(core, end))
+            is_pair = is_ascii_letter(byte_at(core, start))
+            is_pair &= is_ascii_letter(byte_at(core, start + 1))
+            if ENDINGS.find(view_of(self.key)) >= 0 or (
+                RARE_ENDINGS.find(part(core, start, end)) >= 0
+                or is_pair and end == start + 2 and byte_at(core, end) in b"\0/:?#.',;)&"
+            ) and not (is_pair and (core.data[start] ^ core.data[start + 1]) & 32):
+                if mail or byte_at(core, end) == b"/":
+                    return 2
+                kind = 1
+            elif is_pair and not self.knows.bold:
+                kind = 1
+        return kind
 
     cdef int judge_parts(self, Chunk* chunk) except -1 nogil:
         """Judge the core whole, or else by the words that hyphens and the like join."""

@@ -159,7 +159,7 @@ cdef class Edges:
             if state.tricks & (DOUBLED | STRETCH) == DOUBLED:
                 return False
             if is_cut and use.zipf < 5.2:  # it may be the head of a compound
-                state.cost += self.knows.costs.compound * self.knows.novelty.compounding
+                state.cost += self.knows.costs.compound
             state.tricks |= SPLIT
             return state.own and self.knows.tricks & SPLIT
         if state.tricks or state.pieces > 1:

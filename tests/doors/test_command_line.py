@@ -105,6 +105,7 @@ def test_explain_shows_both_answers_the_repairs_and_the_votes(run):
 def test_repair_keeps_blank_lines_and_columns(run, tmp_path):
     (tmp_path / "in.txt").write_text("A grеat film\n\nNext\n", encoding="utf-8")
     assert run("repair", "--input=in.txt") == "A great film\n\nNext\n"
+    assert run("repair", "--bold", "so baaaad") == "so bad\n"
     run("repair", "--input=in.csv", "--output=out.jsonl")
     first = objects((tmp_path / "out.jsonl").read_text())[0]
     assert first == {"id": "007", "Review": TEXTS[0], "label": "1", "repaired_text": TEXTS[0]}

@@ -90,6 +90,8 @@ HONEST = [
     "Sign in at paypa1.com, https://g00gle.com/x or pаypal.com",
     "paypa1.security wants a*b",
     "Visit micr0soft.technology or amaz0n.shopping/login",
+    "Try g00gle.lol, me@paypa1.fun, paypa1.xn--p1ai, pаypal.рф or pa\u0336ypal.com",
+    "paypa1.c0m, pаypal.cоm, paypa1[.]com, paypa1。com and paypa1.com,too",
     "Wer ist das?",
     "Questa cosa è davvero terribile e stupida",
     "Het is een verschrikkelijke film",
@@ -134,6 +136,11 @@ def test_another_language(language, text, expected):
     repairer = Repairer(bold=True, language=language)
     english = "The acting is what I liked most"
     assert repairer.repair([text, expected, english]) == [expected, expected, english]
+
+
+def test_bold_repair_keeps_the_compounds_that_a_language_coins():
+    text = "De terminalbreedte en het kolomnummer staan in de statusinformatie"
+    assert repair([text], bold=True, language="nl") == [text]
 
 
 @pytest.mark.parametrize(("code", "cause"), [("xx", "Unknown"), ("ja", "spaces"), (7, "a code")])

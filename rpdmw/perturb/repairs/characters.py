@@ -65,6 +65,7 @@ EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 SYMBOL = regex.compile(r"[\u2100-\u214F\p{Extended_Pictographic}]")  # ℝ, Ⓜ️
 PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]")
 IN_LINK = re.compile(r"(?:https?://|www\.)\S*$")
+REST_OF_DOMAIN = regex.compile(r"[\w-]{0,63}+\.[a-z]{2,63}+(?!\w)")
 TWICE_ESCAPED = re.compile("^&(?:amp;)+(?=.)")
 NOT_TEXT = regex.compile(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
 ACCENTS = re.compile(r"[\u0300-\u0331\u0339-\u036F\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}")
@@ -208,6 +209,8 @@ def _without_marks(match: Any, reader: Reader) -> str:
     """One or two accents may be honest; strokes, heaps and the marks of other scripts are not."""
     marks = match[0]
     letter = match.string[match.start() - 1] + marks
+    if REST_OF_DOMAIN.match(match.string, match.end()):  # a look-alike must not become real
+        return marks
     if ACCENTS.fullmatch(marks) and (
         not reader.bold or len(unicodedata.normalize("NFC", letter)) == 1
     ):

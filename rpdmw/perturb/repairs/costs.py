@@ -12,7 +12,7 @@ BOLD = {
     "separator": 2.5,  # fi.lm
     "join": 3.3,  # fi lm
     "split": 2.3,  # badfilm
-    "compound": 1.5,  # more for that, in a language that writes compounds as one word
+    "compound": 0.311,  # more for that, where the first word may be the head of a compound
     "doubled": 1.3,
     "stretch": 0.5,
     "shortened": 0.5,  # a stretch stands for one letter, where it could be two
@@ -40,8 +40,6 @@ BOLD = {
     "least": -2.5,
 }
 PLAIN = BOLD | {"prior": 2.4, "slack": 1.0, "jargon": 2.5, "listed": 9.0}
-# Other languages have no dictionary: a listed word may be a slip, and an unlisted one correct.
-PLAIN_ELSEWHERE = PLAIN | {"listed": -0.8, "unlisted": 1.0, "rough": 1.5}
 
 # What is written, and the cost of each thing that it may stand for, the likeliest first.
 STAND_INS: dict[str, dict[str, float]] = {

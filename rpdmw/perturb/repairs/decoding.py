@@ -7,7 +7,7 @@ from operator import itemgetter
 from rpdmw._fast import decoder
 from rpdmw._fast.glyphs import Trait, Trick
 from rpdmw._fast.knowledge import Knowledge
-from rpdmw.perturb.frequencies import ENGLISH
+from rpdmw.perturb.frequencies import ENGLISH, Frequencies
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.repairs import characters, costs
 from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step
@@ -20,6 +20,18 @@ HIDES_LAYERS, EMOJI = int(Trait.ESCAPE | Trait.GARBLED), int(Trait.EMOJI)
 REVERSED = int(Trick.REVERSED)
 
 
+def _costs(known: Frequencies, bold: bool) -> dict[str, float]:
+    if known.code == ENGLISH:
+        return costs.BOLD if bold else costs.PLAIN
+    # Other languages have no dictionary: a listed word may be a slip, and an unlisted one correct.
+    # The more so, the sooner their list ends and the more compounds they write as one word.
+    compounds = known.share_of_compounds
+    own = {"compound": max(0.5, 12 * compounds)}
+    if bold:
+        return costs.BOLD | own | {"unlisted": 0.6 * (known.rarest - 1) + 1.5 * compounds}
+    return costs.PLAIN | own | {"listed": -0.8, "unlisted": 1.0, "rough": 1.5}
+
+
 class Decoding(Step):
     def __init__(self, language: Language, bold: bool, tricks: int) -> None:
         known = language.frequencies
@@ -28,14 +40,13 @@ class Decoding(Step):
         self._layered = sum(characters.TRAITS) - (0 if bold else BOLD_LAYERS)
         if not tricks & Trick.LOOKALIKE:  # the layers go with the step `characters`
             self._layered = 0
-        plain = costs.PLAIN if language.code == ENGLISH else costs.PLAIN_ELSEWHERE
         self.knowledge = Knowledge(
             known.trie,
             language.added_words,
             known.novelty,
             known.elsewhere,
             language.pairs,
-            costs.BOLD if bold else plain,
+            _costs(known, bold),
             tricks if bold else tricks & ~BOLD_ONLY,
             bold,
         )
