@@ -128,7 +128,8 @@ class CnnLearner:
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         self._sharpness *= sharpness
         if self.settings.linear:
-            self.linear = linear.fit(self.words, examples, _classes(examples, self.labels))
+            classes = _classes(examples, self.labels)
+            self.linear = linear.fit(self.words, examples, classes, self.multi_label)
 
     def adversary(self, examples: Sequence[Example]) -> Adversary:
         self._adversary = MixedKinds(examples, _classes(examples, self.labels))

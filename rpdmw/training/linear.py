@@ -58,22 +58,30 @@ def repeats(count: NDArray[np.number] | int) -> Floats:
 
 
 def objective(
-    words: Vocabulary, examples: Sequence[Example], labels: Sequence[str], scales: Scales
+    words: Vocabulary,
+    examples: Sequence[Example],
+    labels: Sequence[str],
+    scales: Scales,
+    multi_label: bool = False,
 ) -> Objective:
     """One label against the rest. A text shares its weight with its stored variants."""
     texts = [text for e in examples for text in (e.text, *e.variants)]
     sizes = [1 + len(e.variants) for e in examples]
     owned = members([e.label for e in examples], labels)
-    shares = owned @ scales.class_weights / owned.sum(1) / sizes / len(examples)
-    weights, signs = shares.repeat(sizes)[:, None], np.where(owned, 1.0, -1.0).repeat(sizes, 0)
+    weights = (owned @ scales.class_weights)[:, None]
+    if multi_label:  # each label is decided alone, so its yes and its no weigh alike
+        weights = 0.5 / np.where(owned, owned.mean(0), 1 - owned.mean(0))
+    weights = (weights / np.c_[sizes] / len(examples)).repeat(sizes, 0)
+    signs = np.where(owned, 1.0, -1.0).repeat(sizes, 0)
     bags = word_counts(words, texts)
     bags.data = repeats(bags.data)
     lengths = np.sqrt(bags.power(2) @ scales.norms + scales.norms[0])
     features = diags_array(1 / lengths) @ bags @ diags_array(scales.features)
+    overshoot = 1 - HINGE / (2 if multi_label else len(labels))
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         errors = features @ parameters + INTERCEPT * parameters[0] - signs
-        slopes = weights * errors * np.where(errors * signs > 0, 1 - HINGE / len(labels), 1)
+        slopes = weights * errors * np.where(errors * signs > 0, overshoot, 1)
         gradient = features.T @ slopes
         gradient[0] = INTERCEPT * slopes.sum(0)
         return float((slopes * errors).sum() / 2), gradient
@@ -81,9 +89,11 @@ def objective(
     return loss
 
 
-def fit(words: Vocabulary, examples: Sequence[Example], labels: Sequence[str]) -> Fitted:
+def fit(
+    words: Vocabulary, examples: Sequence[Example], labels: Sequence[str], multi_label: bool = False
+) -> Fitted:
     scales = Scales.of(label_counts(words, examples, labels), class_sizes(examples, labels))
-    return solve(objective(words, examples, labels, scales), scales, len(examples))
+    return solve(objective(words, examples, labels, scales, multi_label), scales, len(examples))
 
 
 def solve(loss: Objective, scales: Scales, rows: int) -> Fitted:
