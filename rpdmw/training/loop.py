@@ -107,9 +107,7 @@ class Trainer:
         self.aims = torch.from_numpy(aims[: len(self.training)]).to(learner.device)
         self.held_aims = aims[len(self.training) :]
         sizes = Counter(classes := list(map(self.class_of, self.training)))
-        weights = (
-            np.array([sizes[name] for name in classes], np.float32) ** -settings.class_weighting
-        )
+        weights = np.array([sizes[c] for c in classes], np.float32) ** -settings.class_weighting
         self.row_weights = torch.from_numpy(weights / weights.mean()).to(learner.device)
 
     def class_of(self, example: Example) -> str:
@@ -129,15 +127,8 @@ class Trainer:
             if epoch is best_epoch(self.history):
                 best = copy.deepcopy(module.state_dict())
             if self.checkpoint:
-                weights, optimizer = module.state_dict(), self.optimizer.state_dict()
-                self.checkpoint.save(
-                    {
-                        "weights": weights,
-                        "optimizer": optimizer,
-                        "best": best,
-                        "history": self.history,
-                    }
-                )
+                state = {"weights": module.state_dict(), "optimizer": self.optimizer.state_dict()}
+                self.checkpoint.save(state | {"best": best, "history": self.history})
             self.on_epoch(epoch)
         module.load_state_dict(best)
         self.learner.finish(self.sharpness(), [*self.training, *self.validation])
@@ -231,26 +222,17 @@ class Trainer:
         divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum() / len(sources) / 2
         return loss + self.settings.consistency * divergence
 
-    def held_out(self) -> dict[str, list[tuple[str, int]]]:
-        """The validation texts and their variants, each with the number of its row."""
+    def validate(self) -> Epoch:
         if not self.validation:
             return {}
         # The same draws at every epoch, so that epochs differ only by the model.
         views = self.views(self.validation, random.Random(self.settings.seed))
-        return {
-            "validation": [(e.text, row) for row, e in enumerate(self.validation)],
-            "adversarial": [(text, row) for row, view in enumerate(views) for text in view],
-        }
-
-    def validate(self) -> Epoch:
-        if not self.validation:
-            return {}
+        clean = [[example.text] for example in self.validation]
         model, several, epoch = self.learner.classifier(), self.learner.multi_label, {}
         labels = (NOT_FLAGGED, FLAGGED) if several else self.learner.labels
-        for name, pairs in self.held_out().items():
-            if pairs:
-                texts, rows = map(list, zip(*pairs, strict=True))
-                scores = model.probabilities(texts)
+        for name, texts in {"validation": clean, "adversarial": views}.items():
+            if rows := [row for row, own in enumerate(texts) for _ in own]:
+                scores = model.probabilities([text for own in texts for text in own])
                 best = (scores.max(1) >= 0.5).astype(int) if several else scores.argmax(1)
                 truth = [self.class_of(self.validation[row]) for row in rows]
                 metrics = measure(truth, [labels[at] for at in best], labels)

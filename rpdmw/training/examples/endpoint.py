@@ -24,6 +24,7 @@ CUT_OFF = "cut off"
 REASONING_TOKENS = 4096  # a reasoning model's thoughts count toward the reply's limit
 _OPTIONAL = ("max_completion_tokens", "temperature")
 _UNSUPPORTED = re.compile("unsupported|not support|unrecognized|unknown|not permitted", re.I)
+GREETING = {"messages": [{"role": "user", "content": 'Text: "Hello."'}], "max_tokens": 16}
 Request = dict[str, Any]
 
 
@@ -33,8 +34,9 @@ class Reply(NamedTuple):
     own_temperature: bool = False  # the model refused ours
 
 
-class _Refused(Error):
-    """The server would not take one request, such as a text that is too long."""
+def _has_failed(reply: Reply) -> bool:
+    """Whether the server would not take the request, as with a text that is too long."""
+    return str(reply.problem).startswith("failed")
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,6 @@ class Endpoint:
                     replies[entry["key"]] = Reply(entry["text"], entry["problem"], own)
         return {key: reply for key, reply in replies.items() if reply.problem != CUT_OFF}
 
-    def unanswered(
-        self, requests: Sequence[Request], replies: Mapping[str, Reply]
-    ) -> dict[str, Request]:
-        return {key: r for r in requests if (key := self.key_of(r)) not in replies}
-
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         # Never the client's own default, which would send the texts to a third party.
         if not self.endpoint.startswith(("http://", "https://")) or not self.llm:
@@ -91,7 +88,7 @@ class Endpoint:
                 "Name the server and its model, as in --endpoint http://HOST/v1 --llm NAME."
             )
         replies = self.saved_replies()
-        waiting = self.unanswered(requests, replies)
+        waiting = {key: r for r in requests if (key := self.key_of(r)) not in replies}
         path = Path(self.journal or os.devnull)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +97,7 @@ class Endpoint:
         except OSError as error:
             raise Error(f"Cannot write {path}: {error}. The replies in it are kept.") from error
         answers = [replies[self.key_of(request)] for request in requests]
-        if all(str(reply.problem).startswith("failed") for reply in answers):
+        if all(map(_has_failed, answers)):
             raise Error(f"Every request {answers[0].problem}")
         return answers
 
@@ -156,39 +153,24 @@ class _Conversation:
             return Reply("", "failed")
         try:
             reply = self.reply_to(request)
-            return reply if reply.problem == CUT_OFF else self.saved(key, reply)
-        except _Refused as error:
-            return Reply("", f"failed: {error}")
+            if reply.problem != CUT_OFF and not _has_failed(reply):
+                entry = {"format": FORMAT, "key": key, **reply._asdict()}
+                # The line break comes first, to close a line that a kill cut short.
+                self.journal.write(b"\n" + json.dumps(entry).encode())
+                self.journal.flush()
         except BaseException:
             self.stopped.set()
             raise
-
-    def saved(self, key: str, reply: Reply) -> Reply:
-        with self.lock:
-            # The line break comes first, to close a line that a kill cut short.
-            entry = {"format": FORMAT, "key": key, **reply._asdict()}
-            self.journal.write(b"\n" + json.dumps(entry).encode())
-            self.journal.flush()
         return reply
 
     def reply_to(self, request: Request) -> Reply:
-        try:
-            reply = self.ask(request)
-        except _Refused:
-            self.check_settings(request)
-            raise
+        reply = self.ask(request)
         if reply.problem == CUT_OFF:  # with the same limit and seed it would end the same way
             return self.ask(request | {"max_tokens": 2 * request["max_tokens"]})
+        # The run ends now if the fault is not that of one text: a mere greeting fails too.
+        if not self.has_answered and _has_failed(self.ask(request | GREETING)):
+            raise self.failure(str(reply.problem).removeprefix("failed: "))
         return reply
-
-    def check_settings(self, refused: Request) -> None:
-        """End the run now if the fault is not that of one text: a mere greeting fails too."""
-        if not self.has_answered:
-            greeting = [{"role": "user", "content": 'Text: "Hello."'}]
-            try:
-                self.ask(refused | {"messages": greeting, "max_tokens": 16})
-            except _Refused as error:
-                raise self.failure(str(error)) from None
 
     def ask(self, request: Request) -> Reply:
         parameters = self.parameters(request)
@@ -201,7 +183,7 @@ class _Conversation:
                 self.refused_parameters |= {name for name in _OPTIONAL if name in str(error)}
             if self.parameters(request).keys() != parameters.keys():
                 return self.ask(request)
-            raise _Refused(self.without_key(error)[:300]) from None
+            return Reply("", f"failed: {self.without_key(error)[:300]}")
         except (self.openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as e:
             known = isinstance(e, self.openai.OpenAIError)
             cause = self.without_key(e)[:300] if known else "its reply is not a chat completion"

@@ -4,7 +4,6 @@ import json
 import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
@@ -26,14 +25,7 @@ ADDITION_TOKENS = 64
 PREAMBLE = re.compile(r"\A(here is|here['’]s|sure|certainly)\b[^\n]{0,80}:\s+", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Question:
-    job: Job
-    prompt: str
-    request: Request
-
-
-def _question(job: Job, setup: Setup, temperatures: Sequence[float]) -> Question:
+def _request(job: Job, setup: Setup, temperatures: Sequence[float]) -> Request:
     """Depends on the row and the seed alone, so a larger run reuses a smaller one's replies."""
     example, kind = job.example, job.kind
     if not kind.aim:
@@ -52,19 +44,17 @@ def _question(job: Job, setup: Setup, temperatures: Sequence[float]) -> Question
     turns = [("system", RULES.format(json.dumps(example.label, ensure_ascii=False)))]
     if PROMPTS[level] == "example" and kind.example:
         turns += asking(kind.example[0]), ("assistant", kind.example[1].format(**names))
-    request = {
+    return {
         "messages": [{"role": r, "content": c} for r, c in (*turns, asking(example.text))],
         "temperature": temperature,
         "max_tokens": ADDITION_TOKENS + (0 if kind.addition else len(example.text) // 2),
         "seed": turn,
     }
-    return Question(job, PROMPTS[level], request)
 
 
-def _draft(question: Question, reply: Reply, setup: Setup) -> Draft:
-    job, request = question.job, question.request
+def _draft(job: Job, request: Request, reply: Reply, setup: Setup) -> Draft:
     temperature = None if reply.own_temperature else request["temperature"]
-    details = {"prompt": question.prompt, "temperature": temperature}
+    details = {"prompt": PROMPTS[request["seed"] % len(PROMPTS)], "temperature": temperature}
     text = PREAMBLE.sub("", reply.text.strip())
     if text.count('"') == 2 and text[0] == text[-1] == '"':
         text = text[1:-1]
@@ -86,16 +76,18 @@ def _draft(question: Question, reply: Reply, setup: Setup) -> Draft:
 
 def generate_with_language_model(jobs: Sequence[Job], setup: Setup) -> list[Draft]:
     endpoint = Endpoint.from_options(setup.options)
-    questions = [_question(job, setup, endpoint.temperatures) for job in jobs]
-    replies = endpoint.ask([question.request for question in questions])
-    return [_draft(q, reply, setup) for q, reply in zip(questions, replies, strict=True)]
+    requests = [_request(job, setup, endpoint.temperatures) for job in jobs]
+    return [
+        _draft(*each, setup) for each in zip(jobs, requests, endpoint.ask(requests), strict=True)
+    ]
 
 
 def estimate(jobs: Sequence[Job], setup: Setup) -> dict[str, Any]:
     """What the requests without a saved reply would use. Nothing is sent."""
     endpoint = Endpoint.from_options(setup.options)
-    requests = [_question(job, setup, endpoint.temperatures).request for job in jobs]
-    waiting = endpoint.unanswered(requests, endpoint.saved_replies()).values()
+    requests = [_request(job, setup, endpoint.temperatures) for job in jobs]
+    keyed = {endpoint.key_of(request): request for request in requests}
+    waiting = [keyed[key] for key in keyed.keys() - endpoint.saved_replies()]
     messages = [message["content"] for request in waiting for message in request["messages"]]
     return {
         "requests": len(waiting),

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -41,16 +40,10 @@ def require_flower() -> None:
     logging.getLogger("flwr").setLevel(logging.CRITICAL)
 
 
-@cache
-def _english() -> frozenset[str]:
-    words, _, _ = all_words([english_words()])
-    return frozenset(filter(str.isalpha, words))
-
-
 def public_words(added: Words = None) -> list[str]:
     """The words that the model may know: English, and a list that every party holds."""
     more = [] if added is None else all_words(list(read_dictionary(added)))[0]
-    return sorted(_english().union(more))
+    return sorted({*filter(str.isalpha, all_words([english_words()])[0]), *more})
 
 
 @dataclass(frozen=True)
@@ -79,9 +72,8 @@ class Plan:
             raise Error(f"Expected two or more labels that all differ, not {', '.join(names)}.")
         # Of two sites, each could take its own update from the average and read the other's.
         sites = checked_count("sites", sites, 3 if secure else 2, MAX_SITES)
-        return cls(
-            names, sites, plain, secure, words_digest(words), Settings(**settings).completed(plain)
-        )
+        chosen = Settings(**settings).completed(plain)
+        return cls(names, sites, plain, secure, words_digest(words), chosen)
 
     @property
     def quorum(self) -> int:
