@@ -52,6 +52,8 @@ def atomic_folder(path: str | Path, replaced: Callable[[], Collection[str]]) -> 
     with _draft(path) as (draft, target):
         replaced()
         draft.mkdir()
+        if target.exists():
+            shutil.copymode(target, draft)
         yield draft
         for file in filter(Path.is_file, draft.rglob("*")):
             _sync(file)

@@ -30,6 +30,12 @@ class _SecretNumber(_Secret, int): ...
 class _SecretText(_Secret, str): ...
 
 
+class _SecretBytes(_Secret, bytes): ...
+
+
+_SECRETS = {int: _SecretNumber, str: _SecretText, bytes: _SecretBytes}
+
+
 class _TakesTexts(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,8 +119,8 @@ class DefendedClassifier(ClassifierMixin, _TakesTexts):
         return rows if self.defense_.decision.multi_label else rows / rows.sum(1, keepdims=True)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "seed" and type(value) in (int, str):
-            value = _SecretNumber(value) if isinstance(value, int) else _SecretText(value)
+        if name == "seed" and type(value) in _SECRETS:
+            value = _SECRETS[type(value)](value)
         super().__setattr__(name, value)
 
 

@@ -13,11 +13,12 @@ _UNNEEDED = {"batch_size", "num_workers", "truncation", "padding", "max_length"}
 
 
 def ranked(prediction: Prediction) -> list[dict[str, Any]]:
-    """Hugging Face's list of labels and scores. The vote's winner leads, whatever its score."""
+    """Hugging Face's list of labels and scores. Flags and a vote's winner lead at any score."""
     if prediction.abstained:
         return [{"label": None, "score": prediction.score}]
-    order = sorted(prediction.scores.items(), key=lambda s: (s[0] != prediction.label, -s[1]))
-    return [{"label": label, "score": score} for label, score in order]
+    scores, flagged = prediction.scores, prediction.flagged
+    order = sorted(scores, key=lambda x: (x not in flagged, x != prediction.label, -scores[x]))
+    return [{"label": label, "score": scores[label]} for label in order]
 
 
 def _text(item: Any) -> Any:

@@ -70,7 +70,9 @@ def _cached(name: str, version: object, export: Callable[[Path], None]) -> tuple
     from filelock import FileLock
 
     try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
+        # It holds copies of private models, so only a folder that the user named may be shared.
+        mode = 0o777 if os.environ.get("RPDMW_CACHE") else 0o700
+        cache_folder().mkdir(mode, parents=True, exist_ok=True)
         with FileLock(cache_folder() / f".{name}.lock"):
             with suppress(Error):  # another process may have done it while this one waited
                 return folder, read_manifest(folder)

@@ -9,20 +9,43 @@ from rpdmw.errors import Error
 from rpdmw.models.adapters import FunctionClassifier, checked_labels
 from rpdmw.models.classifier import sigmoid, softmax
 
+_HOLDERS = (
+    *("steps", "transformer_list", "best_estimator_", "calibrated_classifiers_"),
+    *("estimators_", "estimator", "estimator_"),
+)
+
 
 class EstimatorClassifier(FunctionClassifier):
     """A fitted scikit-learn pipeline that starts from raw texts."""
 
     def __init__(self, estimator: Any) -> None:
-        if not hasattr(estimator, "classes_"):
-            raise Error(f"The {type(estimator).__name__} is not a fitted classifier. Fit it first.")
-        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
-            raise Error("The estimator has neither predict_proba nor decision_function.")
-        self.estimator = estimator
         last = _last_step(estimator)
-        is_multi_label = bool(getattr(last, "multilabel_", False))
-        super().__init__(self._scores, checked_labels(estimator.classes_), is_multi_label)
+        name = type(last).__name__
+        if not hasattr(estimator, "classes_"):
+            raise Error(f"The {name} is not a fitted classifier. Fit it first.")
+        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
+            raise Error(
+                f"The {name} has neither predict_proba nor decision_function. For scores, wrap the "
+                "classifier that decides in CalibratedClassifierCV."
+            )
+        self.estimator, classes = estimator, estimator.classes_
         self._by_margin = not hasattr(estimator, "predict_proba")
+        by_pairs = getattr(last, "decision_function_shape", None) == "ovo"
+        if self._by_margin and by_pairs and len(classes) > 2:
+            raise Error(f'The {name} scores pairs of labels. Set decision_function_shape="ovr".')
+        try:
+            outputs = np.shape(estimator.predict(["a"]))[-1]
+        except ValueError as error:
+            raise Error(
+                f"The estimator could not read a list of texts ({str(error)[:200]}). "
+                "Pass a pipeline that starts with a vectorizer."
+            ) from error
+        if outputs > 1 and any(np.ndim(own) and not set(own) <= {0, 1} for own in classes):
+            raise Error(
+                f"The {name} has several outputs, and not each is 0 or 1. Defend them one by one."
+            )
+        labels = checked_labels(range(outputs) if outputs > 1 else classes)
+        super().__init__(self._scores, labels, multi_label=outputs > 1)
         self.thresholds: dict[str, float] = {}
         if hasattr(last, "response_method"):
             self._keep_threshold(last)
@@ -55,15 +78,14 @@ class EstimatorClassifier(FunctionClassifier):
         return shares
 
     def _scores(self, texts: list[str]) -> Any:
-        try:
-            if not self._by_margin:
-                return self.estimator.predict_proba(texts)
-            margins = self.estimator.decision_function(texts)
-        except ValueError as error:
-            raise Error(
-                f"The estimator could not read a list of texts ({str(error)[:200]}). "
-                "Pass a pipeline that starts with a vectorizer."
-            ) from error
+        if not self._by_margin:
+            scores = self.estimator.predict_proba(texts)
+            if not isinstance(scores, list):
+                return scores
+            # A matrix for each output, with no column for a 1 that training never showed.
+            pairs = zip(scores, self.estimator.classes_, strict=True)
+            return np.column_stack([own @ (classes == 1) for own, classes in pairs])
+        margins = self.estimator.decision_function(texts)
         if margins.ndim == 1:
             return sigmoid(np.stack([-margins, margins], axis=1))
         return sigmoid(margins) if self.multi_label else softmax(margins)
@@ -82,12 +104,7 @@ def _last_step(estimator: Any) -> Any:
 def _fitted_parts(estimator: Any) -> Iterator[Any]:
     """The estimator, and all that it wraps: steps, the best of a search, calibrated copies."""
     yield estimator
-    if isinstance(estimator, list | tuple):
-        inner = estimator
-    else:
-        names = ("steps", "transformer_list", "best_estimator_", "calibrated_classifiers_")
-        inner = [getattr(estimator, name, None) for name in (*names, "estimators_", "estimator")]
-        inner.append(getattr(estimator, "estimator_", None))
-    for part in inner:
+    is_list = isinstance(estimator, list | tuple)
+    for part in estimator if is_list else (getattr(estimator, name, None) for name in _HOLDERS):
         if part is not None:
             yield from _fitted_parts(part)

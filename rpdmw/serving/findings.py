@@ -15,7 +15,7 @@ from rpdmw.perturb.hidden import hidden_texts
 
 # Honest prompts hold slips, passwords such as "p4ssw0rd", and words spelled out as "c-a-t".
 DEFAULT_STEPS = ("characters",)
-_SETTINGS = ("repairs", "steps", "language", "protect", "dictionary")
+_SETTINGS = ("repairs", "language", "protect", "dictionary")
 _DOMAIN = re.compile(r"(?<![\w-])[\w-]++(?:(?:[.。．｡]|\[\.\])[\w-]++)++")
 
 
@@ -38,8 +38,6 @@ class Inspector:
     ) -> None:
         for name in settings.keys() - _SETTINGS:
             raise unknown("repair setting", name, [*_SETTINGS, "config", "bold", "vocabulary"])
-        if "steps" in settings:  # as `Repairer` calls them
-            settings["repairs"] = settings.pop("steps")
         defaults: dict[str, Any] = {} if bold else {"repairs": DEFAULT_STEPS}
         words = Settings(**defaults | (read_config(config) if config else {}) | settings).words()
         self._repairer = words.knowing(listed(vocabulary)).repairer(bold)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rpdmw.cancellation import in_thread
 from rpdmw.errors import Error
+from rpdmw.hooks import listed
 from rpdmw.serving.asgi import (
     MAX_BODY_BYTES,
     App,
@@ -51,7 +52,7 @@ class RepairMiddleware:
     """Repairs the strings under `fields`, such as "text" or "messages.content".
 
     Every other byte reaches the app as it was sent. `paths` limits it to those routes.
-    `settings` are those of `Repairer`, and `config` names a TOML file that holds them. In
+    `settings` are those of repair, and `config` names a TOML file that holds them. In
     `request.state.rpdmw` the app finds a `Finding` for each string that changed or hid a text.
     """
 
@@ -65,11 +66,11 @@ class RepairMiddleware:
         **settings: Any,
     ) -> None:
         self._app = app
-        self._fields = {tuple(field.split(".")) for field in _many(fields)}
+        self._fields = {tuple(field.split(".")) for field in listed(fields)}
         if not self._fields:
             raise Error("RepairMiddleware needs at least one field to repair.")
         self._fields |= {(*keys, "text") for keys in self._fields if keys[-1] in _HOLDERS_OF_PARTS}
-        self._paths = None if paths is None else [f"/{path.strip('/')}" for path in _many(paths)]
+        self._paths = None if paths is None else list(map(_route_pattern, listed(paths)))
         self._limit = max_body_bytes
         self._inspector = Inspector(**settings)
 
@@ -79,12 +80,10 @@ class RepairMiddleware:
             return True
         # FastAPI puts its own root_path in the scope only once the request is inside it.
         root = getattr(self._app, "root_path", "") or scope.get("root_path", "")
-        route = f"/{route_path({'path': scope['path'], 'root_path': root}).strip('/')}"
-        whole = (root.rstrip("/") + route).rstrip("/")
-        return any(
-            path == route or (len(path) > len(route) and whole.endswith(path))
-            for path in self._paths
-        )
+        route = route_path({"path": scope["path"], "root_path": root}).strip("/")
+        prefix = root.strip("/").split("/")
+        names = ["/".join([*prefix[start:], route]).strip("/") for start in range(len(prefix) + 1)]
+        return any(path.fullmatch(name) for path in self._paths for name in names)
 
     def _repaired(self, body: bytes) -> tuple[bytes, list[Finding]]:
         """Strings are replaced in place: parsing and dumping would rewrite numbers and keys."""
@@ -161,5 +160,7 @@ class RepairMiddleware:
             await self._app(scope, replay(messages, receive), send)
 
 
-def _many(names: Iterable[str]) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names
+def _route_pattern(path: str) -> re.Pattern[str]:
+    """A route as the app spells it, such as /chats/{id} or /files/{name:path}."""
+    pattern = re.sub(r"\\{\w+:path\\}", ".*", re.escape(path.strip("/")))
+    return re.compile(re.sub(r"\\{[\w:]+\\}", "[^/]+", pattern), re.DOTALL)

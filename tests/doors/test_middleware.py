@@ -131,6 +131,12 @@ def test_paths_hold_behind_a_prefix(named, way):
     assert replies == ["A great film", MANGLED]
 
 
+@pytest.mark.parametrize("named", ["/chats/{id}/say", "/chats/{id:int}/say/", "/chats/{rest:path}"])
+def test_a_route_is_named_with_its_parameters(named):
+    assert seen_as(MANGLED, path="/chats/7/say", paths=[named]) == "A great film"
+    assert seen_as(MANGLED, path="/files/7/say", paths=[named]) == MANGLED
+
+
 def test_content_parts_are_repaired_and_the_app_is_told():
     def request(*texts):
         image = {"type": "image_url", "image_url": {"url": MANGLED}}
@@ -187,7 +193,7 @@ def test_a_look_alike_domain_stays_what_it_is(domain, options):
 
 
 def test_it_takes_the_settings_of_repair():
-    assert seen_as("a terrxble film", steps=["spelling"]) == "a terrible film"
+    assert seen_as("a terrxble film", repairs=["spelling"]) == "a terrible film"
     assert seen_as(MANGLED, protect=["grеat"]) == MANGLED
     with pytest.raises(Error, match="language"):
         seen_as(MANGLED, language="xx-nonsense")

@@ -56,3 +56,10 @@ def test_a_fitted_pipeline_is_defended_as_it_is():
 def test_a_ready_model_answers_as_y_is_spelt(remote, y):
     classifier = DefendedClassifier(rpdmw.RemoteModel(remote.url), method="repair").fit(MANGLED, y)
     assert classifier.predict(MANGLED).tolist() == y
+
+
+@pytest.mark.parametrize("seed", [987654321, "987654321", b"987654321"])
+def test_a_seed_is_used_but_never_printed(seed):
+    defended = pickle.loads(pickle.dumps(DefendedClassifier(bare(), method="rpd", seed=seed)))
+    assert "987654321" not in repr(clone(defended))
+    assert defended.fit(X, Y).defense_.settings.seed == seed

@@ -89,6 +89,14 @@ def test_independent_scores_and_their_flags(make_pipeline):
     assert [entry["flagged"] for entry in flags] == [True, False, False]
 
 
+def test_a_flag_is_not_hidden_behind_a_label_that_scores_higher(make_pipeline):
+    real = make_pipeline(function_to_apply="sigmoid")
+    last = real(TEXTS[0], top_k=None)[-1]
+    options = {"guard": last["label"], "threshold": last["score"] / 2, "precision": "fp32"}
+    (answer,) = rpdmw.defend(real, method="none", **options)(TEXTS[0])
+    assert (answer["label"], answer["flagged"]) == (last["label"], True)
+
+
 def test_a_threshold_moves_the_label(make_pipeline):
     real = make_pipeline()
     last = real(TEXTS[0], top_k=None)[-1]

@@ -6,12 +6,16 @@ import torch
 import transformers
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
-from rpdmw import Error
+from rpdmw import Error, defend
 from rpdmw._fast.text import Texts
 from rpdmw.models import load_model
 
@@ -97,6 +101,37 @@ def test_scikit_learn_keeps_its_labels(estimator, labels):
     answers = [model.labels[best] for best in model.probabilities(REVIEWS).argmax(axis=1)]
     assert answers == list(map(str, estimator.predict(REVIEWS)))
     assert set(model.vocabulary()) == {"great", "awful", "so", "film", "plot", "cast"}
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        MultiOutputClassifier(LogisticRegression(C=100)),
+        ClassifierChain(LogisticRegression(C=100)),
+        OneVsRestClassifier(LinearSVC()),
+        RidgeClassifier(alpha=0.01),
+        DecisionTreeClassifier(),
+        MLPClassifier(8, solver="lbfgs", random_state=0),
+    ],
+    ids=lambda last: type(last).__name__,
+)
+def test_scikit_learn_with_several_labels_a_text(last):
+    y = [[int(word in text) for word in ("great", "film", "cast")] for text in REVIEWS]
+    fitted = make_pipeline(TfidfVectorizer(), last).fit(REVIEWS, y)
+    assert defend(fitted, method="none").predict(REVIEWS).tolist() == y
+
+
+@pytest.mark.parametrize(
+    ("last", "y", "cause"),
+    [
+        (MultiOutputClassifier(LogisticRegression()), [[0, 1], [1, 2], [0, 0]], "Multi.*0 or 1"),
+        (MultiOutputClassifier(LinearSVC()), [[0, 1], [1, 0], [0, 0]], "Multi.*Calibrated"),
+        (SVC(decision_function_shape="ovo"), [0, 1, 2], "SVC scores pairs"),
+    ],
+)
+def test_scikit_learn_without_a_score_for_each_label_is_refused(last, y, cause):
+    with pytest.raises(Error, match=cause):
+        load_model(make_pipeline(TfidfVectorizer(), last).fit(REVIEWS, y * 4))
 
 
 def test_estimator_without_a_vectorizer_is_explained():

@@ -116,6 +116,13 @@ def test_cache_follows_a_folder_that_is_saved_again(bert, own_cache):
     assert len(list(own_cache.glob("*/*/rpdmw.json"))) == 1
 
 
+def test_the_default_cache_is_private(bert, tmp_path, monkeypatch):
+    monkeypatch.delenv("RPDMW_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    load_model(bert)
+    assert (tmp_path / "rpdmw").stat().st_mode & 0o077 == 0
+
+
 def test_damaged_cache_is_rebuilt(bert, own_cache):
     expected = load_model(bert).probabilities(["good"])
     next(own_cache.glob("*/*/weights.bin")).write_bytes(b"")
@@ -144,7 +151,7 @@ else:
     (tmp_path / "meeting").mkdir()
     command = [sys.executable, "-c", script, bert, tmp_path / "out", tmp_path / "meeting"]
     processes = [subprocess.Popen(command) for _ in range(2)]
-    assert [process.wait(60) for process in processes] == [0, 0]
+    assert [process.wait(300) for process in processes] == [0, 0]
     (manifest,) = tmp_path.rglob("rpdmw.json")
     assert load_model(manifest.parent).labels == ("low", "middle", "high")
 

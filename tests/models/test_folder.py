@@ -123,3 +123,11 @@ def test_force_never_deletes_other_files(tmp_path, folder):
 def test_missing_folder_is_not_looked_up_online(model):
     with pytest.raises(Error, match="no model folder at"):
         load_model(model)
+
+
+def test_a_private_folder_stays_private(folder):
+    folder.chmod(0o700)
+    with writing(folder, force=True) as draft:
+        write_manifest(draft, "new", ["a", "b"], {})
+        assert draft.stat().st_mode & 0o777 == 0o700
+    assert folder.stat().st_mode & 0o777 == 0o700
