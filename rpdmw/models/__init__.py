@@ -35,7 +35,7 @@ def load_model(
     names = None if labels is None else adapters.checked_labels(labels)
     if loaders.names_a_loader(model):
         request = loaders.ModelRequest(model, names, device, precision, multi_label)
-        classifier = loaders.load(request, load_model)
+        classifier = loaders.load(request)
     elif isinstance(model, str | os.PathLike):
         classifier = _open(locate(model), device, precision)
     elif hasattr(model, "tokenizer") and hasattr(model, "postprocess"):

@@ -34,7 +34,7 @@ class FunctionClassifier:
         result = np.empty((len(texts), len(self.labels)), np.float32)
         for start in range(0, len(texts), BATCH_TEXTS):
             batch = list(texts[start : start + BATCH_TEXTS])
-            count = len(batch)
+            count = len(batch)  # the function may change its list
             result[start : start + count] = self._checked(self.function(batch), count)
         return result
 
@@ -54,26 +54,31 @@ class FunctionClassifier:
                 f"{len(self.labels)} labels. It must give a row a text and a column a label."
             )
         valid = ((rows >= 0) & (rows <= 1 + SUM_TOLERANCE)).all(axis=1)
+        advice = ". If they are logits, apply a sigmoid."
         if not self.multi_label:
             valid &= np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE
-        if not valid.all():
-            raise Error(
-                f"The model returned {rows[valid.argmin()]}, which are not probabilities"
-                + (
-                    ". If they are logits, apply a sigmoid."
-                    if self.multi_label
-                    else " that sum to 1. If they are logits, apply a softmax. "
-                    "If each label has a score of its own, set multi_label."
-                )
+            advice = (
+                " that sum to 1. If they are logits, apply a softmax. "
+                "If each label has a score of its own, set multi_label."
             )
+        if not valid.all():
+            wrong = rows[valid.argmin()]
+            raise Error(f"The model returned {wrong}, which are not probabilities{advice}")
         return rows
 
 
 class Wrapper:
-    """Stands for another classifier, and passes on what that one says of itself."""
+    """Stands for another classifier, and passes on whatever a subclass leaves alone."""
 
     model: Classifier
     labels: tuple[str, ...]
+    margins: Margins | None = None
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        return self.model.probabilities(texts, whole=whole)
+
+    def vocabulary(self) -> Collection[str]:
+        return self.model.vocabulary()
 
     @property
     def multi_label(self) -> bool:
@@ -94,7 +99,7 @@ class Wrapper:
 
     def with_margins(self, margins: Margins) -> Self:
         other = copy.copy(self)
-        vars(other)["model"] = with_margins(self.model, margins)
+        vars(other).update(model=with_margins(self.model, margins), margins=margins)
         return other
 
 
@@ -108,14 +113,7 @@ class RenamedClassifier(Wrapper):
         pairs = zip(own, map(label_key, labels), strict=True)
         if any(new != old and new in own for old, new in pairs):
             raise Error(f"labels= renames the model's {model.labels} in order; it cannot reorder.")
-        self.model = model
-        self.labels = labels
-
-    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
-        return self.model.probabilities(texts, whole=whole)
-
-    def vocabulary(self) -> Collection[str]:
-        return self.model.vocabulary()
+        self.model, self.labels = model, labels
 
 
 def checked_labels(labels: Any) -> tuple[str, ...]:

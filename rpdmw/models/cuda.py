@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from onnxruntime import InferenceSession, OrtValue, RunOptions
 
+from rpdmw.batches import batched
 from rpdmw.cancellation import check_cancelled
 from rpdmw.models import gpu
-from rpdmw.models.runners import chunks, pack
+from rpdmw.models.runners import pack
 from rpdmw.models.session import cuda_session
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
@@ -122,10 +123,10 @@ class Replay:
 
 def launches(windows: list[Ids], scores: int) -> list[list[Ids]]:
     """Runs of `windows`, which are sorted by length, each small enough for one launch."""
-    result = []
-    for part in chunks(windows, LAUNCH_TOKENS):
+    result: list[list[Ids]] = []
+    for part in batched(windows, size=LAUNCH_TOKENS):
         most = max(1, min(LAUNCH_AREA // len(part[-1]), scores // len(part[-1]) ** 2))
-        result += [part[start : start + most] for start in range(0, len(part), most)]
+        result += batched(part, count=most)
     return result
 
 

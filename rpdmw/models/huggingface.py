@@ -1,16 +1,16 @@
 """What a Hugging Face model says of itself, and a transformers pipeline as a classifier."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from rpdmw.batches import batched
 from rpdmw.errors import Error, import_extra
 from rpdmw.models.adapters import checked_labels
-from rpdmw.models.runners import chunks
 from rpdmw.models.tokenizer import Ids, Windower
 from rpdmw.models.transformer import Logits, TransformerClassifier
 
@@ -60,19 +60,20 @@ def backend_tokenizer(tokenizer: Any) -> Tokenizer:
     return Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
 
 
-def from_torch(model: Any, tokenizer: Any) -> TransformerClassifier:
+def from_torch(
+    model: Any, tokenizer: Any, config: Mapping[str, Any], reopen: Callable[[], Any]
+) -> TransformerClassifier:
     """Runs a torch model where and as it is."""
-    # A model fine-tuned in this process still lists the architecture that it started from.
-    config = model.config.to_dict() | {"architectures": None}
     return TransformerClassifier(
-        config_labels(config),
+        # A model fine-tuned in this process still lists the architecture that it started from.
+        config_labels({**config, "architectures": None}),
         device=model.device.type,
         precision=str(model.dtype).replace("torch.float", "fp").replace("torch.bfloat", "bf"),
         windower=Windower(
             backend_tokenizer(tokenizer), max_tokens(config, tokenizer.model_max_length)
         ),
         run=partial(_torch_logits, model),
-        reopen=partial(from_torch, model, tokenizer),
+        reopen=reopen,
         multi_label=has_independent_labels(config),
     )
 
@@ -87,9 +88,9 @@ def _torch_logits(model: Any, windows: list[Ids]) -> Logits:
     logits = np.empty((len(windows), model.config.num_labels), np.float32)
     with torch.inference_mode():
         for positions in by_length.values():
-            rows = []
-            for batch in chunks([windows[position] for position in positions], tokens):
-                ids = torch.as_tensor(np.stack(batch), dtype=torch.long, device=model.device)
-                rows.append(model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits)
-            logits[positions] = torch.cat(rows).float().cpu().numpy()
+            for rows in batched(positions, size=tokens, size_of=lambda row: len(windows[row])):
+                ids = torch.as_tensor(np.stack([windows[row] for row in rows])).long()
+                ids = ids.to(model.device)
+                found = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+                logits[rows] = found.float().cpu().numpy()
     return logits

@@ -18,9 +18,10 @@ import numpy as np
 from rpdmw._fast import kernels
 from rpdmw._fast.kernels.program import THREADS, Embed, Neighbours, Pool, Program, Step
 from rpdmw._fast.threads import team, usable_cores
+from rpdmw.batches import batched
 from rpdmw.cancellation import check_cancelled
 from rpdmw.models.encoder import Encoder, Floats, Layer, Norm, forward
-from rpdmw.models.runners import CHUNK_TOKENS, chunks, pack
+from rpdmw.models.runners import CHUNK_TOKENS, pack
 from rpdmw.models.tokenizer import Ids
 from rpdmw.models.transformer import Logits
 
@@ -37,13 +38,11 @@ class Stored(np.ndarray):
     place: tuple[int, int]  # the file's descriptor, which closes with the last view, and the offset
 
 
-def read_encoder(index: Path, weights: Path) -> Encoder:
-    """Its linear layers hold the arguments of their kernel."""
-    return Encoder(**vars(read_index(index, weights)))
-
-
 def read_index(index: Path, weights: Path) -> Any:
-    """What `index` lists. Its arrays stay in their file, which processes share."""
+    """The encoder that `index` lists, whose linear layers hold the arguments of their kernel.
+
+    Its arrays stay in their file, which processes share.
+    """
     descriptor = os.open(weights, os.O_RDONLY)
     stored = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
     weakref.finalize(stored, os.close, descriptor)
@@ -124,8 +123,8 @@ class Int8Runner:
                 logits = np.concatenate(spread(partial(self._logits, fine, 1), parts))
             return logits[np.argsort(np.concatenate(hands))]
         try:
-            parts = list(chunks(windows, CHUNK_TOKENS))
-            return np.concatenate([self._logits(fine, threads, part) for part in parts])
+            chunks = batched(windows, size=CHUNK_TOKENS)
+            return np.concatenate([self._logits(fine, threads, chunk) for chunk in chunks])
         finally:
             sharing.release()
 

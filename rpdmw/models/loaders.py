@@ -3,11 +3,11 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from rpdmw.hooks import BUILT_IN, Register, Registered, Registry, call_plugin, hookimpl
 from rpdmw.models import user_code
@@ -50,26 +50,13 @@ class NamedClassifier(Wrapper):
     request: ModelRequest
     model: Classifier
     labels: tuple[str, ...]
-    margins: Margins | None = None
-
-    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
-        return self.model.probabilities(texts, whole=whole)
-
-    def vocabulary(self) -> Collection[str]:
-        return self.model.vocabulary()
-
-    def with_margins(self, margins: Margins) -> Self:
-        return replace(self, model=with_margins(self.model, margins), margins=margins)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.request, self.margins)
 
 
 def _reopen(request: ModelRequest, margins: Margins | None) -> Classifier:
-    from rpdmw.models import load_model
-
-    model = load(request, load_model)
-    return with_margins(model, margins) if margins else model
+    return with_margins(load(request), margins) if margins else load(request)
 
 
 def _remote(scheme: str, request: ModelRequest) -> Classifier:
@@ -87,27 +74,26 @@ def rpdmw_register_loaders(register: Register) -> None:
 
 
 def names_a_loader(model: object) -> bool:
-    if not isinstance(model, str):
-        return False
-    return bool(PREFIX.match(model)) and not os.path.isdir(model)  # noqa: PTH112 (never raises)
+    is_prefixed = isinstance(model, str) and PREFIX.match(model)
+    return bool(is_prefixed) and not os.path.isdir(str(model))  # noqa: PTH112 (never raises)
 
 
-def load(request: ModelRequest, adapt: Callable[..., Classifier]) -> Any:
-    """`adapt` is `load_model`, so a loader may return whatever that takes."""
+def load(request: ModelRequest) -> Any:
+    """A loader may return whatever `load_model` takes."""
+    from rpdmw.models import load_model
+
     request = replace(request, name=user_code.anchored(request.name, Path()))
     prefix, _, rest = request.name.partition(":")
     entry = Registry("loaders", sys.modules[__name__]).find(prefix)
     model = call_plugin(entry, entry.value, replace(request, name=rest))
-    is_users = prefix in user_code.PREFIXES
-    if entry.plugin == BUILT_IN and not is_users:
-        return model
-    if is_users or isinstance(model, str | os.PathLike):
-        adapt = partial(adapt, device=request.device, precision=request.precision)
-    own_labels = getattr(model, "labels", None) if is_users and callable(model) else None
-    labels = request.labels or own_labels
-    classifier = call_plugin(
-        entry, partial(adapt, model, labels=labels, multi_label=request.multi_label)
-    )
-    if is_users:
+    adapt = partial(load_model, model, labels=request.labels, multi_label=request.multi_label)
+    placed = partial(adapt, device=request.device, precision=request.precision)
+    if prefix in user_code.PREFIXES:
+        own_labels = getattr(model, "labels", None) if callable(model) else None
+        classifier = placed(labels=request.labels or own_labels)
         return NamedClassifier(request, classifier, tuple(classifier.labels))
+    if entry.plugin == BUILT_IN:
+        return model
+    # A plugin that returns an object has heeded the device itself.
+    classifier = call_plugin(entry, placed if isinstance(model, str | os.PathLike) else adapt)
     return PluginClassifier(replace(entry, value=None), classifier, tuple(classifier.labels))

@@ -11,8 +11,9 @@ from tokenizers import Tokenizer
 from rpdmw._fast import kernels
 from rpdmw.errors import Error, unknown
 from rpdmw.models.folder import Manifest
-from rpdmw.models.runners import OneByOneRunner, PackedRunner
-from rpdmw.models.session import CUDA, open_session, wants_cuda
+from rpdmw.models.gpu import wants_cuda
+from rpdmw.models.runners import PackedRunner, one_by_one
+from rpdmw.models.session import GpuSession, open_session
 from rpdmw.models.tokenizer import Windower
 from rpdmw.models.transformer import Runner, TransformerClassifier
 
@@ -49,8 +50,8 @@ def load(
         if precision not in ("auto", "fp32"):
             raise Error(f"This architecture has no {precision}: it runs in fp32.")
         session = open_session(graph_file(folder, "any", "fp32"), device)
-        place = "cuda" if CUDA in session.get_providers() else "cpu"
-        return classifier(place, "fp32", run=OneByOneRunner(session))
+        place = "cuda" if isinstance(session, GpuSession) else "cpu"
+        return classifier(place, "fp32", run=partial(one_by_one, session))
 
     if precision == "int8" and device.startswith("cuda"):
         raise Error('int8 runs on the CPU only. On CUDA, choose "fp16" or "fp32".')
@@ -110,11 +111,11 @@ def _int8_runners(folder: Path, manifest: Manifest) -> dict[str, Any] | None:
     if not (chosen := instruction_set()):
         return None
     from rpdmw.models.format1 import read_first_index
-    from rpdmw.models.int8 import Int8Runner, read_encoder
+    from rpdmw.models.int8 import Int8Runner, read_index
 
     labels = len(manifest.labels)
     if INT8 in manifest.files:
-        run = Int8Runner(read_encoder(folder / INT8, folder / WEIGHTS), labels, chosen)
+        run = Int8Runner(read_index(folder / INT8, folder / WEIGHTS), labels, chosen)
         again: Runner = partial(run, fine=True)
     elif FIRST_INT8 in manifest.files and chosen != "avx2":
         run = Int8Runner(read_first_index(folder / FIRST_INT8, folder / WEIGHTS), labels, chosen)

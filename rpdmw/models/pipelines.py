@@ -4,7 +4,6 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,22 +41,24 @@ def _open(
     is_in_place = place in (str(model.device), model.device.type)
     # Without ONNX Runtime's GPU build, a model on a GPU is faster where it is.
     can_run = place == "cpu" or (place.startswith("cuda") and wants_cuda("auto"))
-    classifier = None
+    # A pickle holds the weights, since another machine has another cache.
+    reopen = partial(_open, model, tokenizer, changes, device, precision, open_folder)
     if _is_stock(model) and (can_run or not is_in_place or precision != "auto"):
-        with suppress(*[Error] * (is_in_place and precision in ("auto", "fp32"))):
+        try:
             save = partial(_save, model, tokenizer, changes)
             folder = cache.cached_weights(_digest(model, tokenizer, config), save)
             classifier = open_folder(folder, place, precision)
-    if classifier is None:
-        classifier = huggingface.from_torch(model, tokenizer)
-        classifier.multi_label = huggingface.has_independent_labels(config)
-        if not is_in_place or precision not in ("auto", classifier.precision):
-            raise Error(
-                f"Only torch can run this {type(model).__name__}, as it is: in "
-                f"{classifier.precision} on {model.device}. Leave device and precision out."
-            )
-    # A pickle holds the weights, since another machine has another cache.
-    classifier.reopen = partial(_open, model, tokenizer, changes, device, precision, open_folder)
+            classifier.reopen = reopen
+            return classifier
+        except Error:
+            if not is_in_place or precision not in ("auto", "fp32"):
+                raise
+    classifier = huggingface.from_torch(model, tokenizer, config, reopen)
+    if not is_in_place or precision not in ("auto", classifier.precision):
+        raise Error(
+            f"Only torch can run this {type(model).__name__}, as it is: in "
+            f"{classifier.precision} on {model.device}. Leave device and precision out."
+        )
     return classifier
 
 

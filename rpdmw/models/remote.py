@@ -25,9 +25,9 @@ _MOST_LEFT_OUT = 20
 class RemoteError(Error):
     """The remote model refused a batch, or gave an answer that cannot be read."""
 
-    def __init__(self, summary: str, reply: str = "") -> None:
-        super().__init__(f"{summary} It said: {reply}" if reply else summary)
-        self.summary = summary  # fit for a log, unlike a reply, which may quote a text
+    def __init__(self, summary: str, detail: str = "") -> None:
+        super().__init__(f"{summary} {detail}".strip())
+        self.summary = summary  # fit for a log, unlike the detail, which may quote a text
 
 
 class Unreachable(RemoteError):
@@ -109,7 +109,7 @@ class RemoteModel(FunctionClassifier):
         except RemoteError:
             raise
         except Error as error:
-            raise RemoteError(f"{self._name}: {error}") from error
+            raise RemoteError(f"{self._name} gave an unusable answer.", str(error)) from error
 
     def _body(self, texts: list[str], is_tei: bool | None) -> Any:
         if self._request:
@@ -152,7 +152,8 @@ class RemoteModel(FunctionClassifier):
         text = reply.data[:4096].decode(errors="replace")
         for credential in self._credentials:
             text = text.replace(credential, "[hidden]")
-        return "".join(filter(str.isprintable, " ".join(text.split())))[:300]
+        text = "".join(filter(str.isprintable, " ".join(text.split())))[:300]
+        return text and f"It said: {text}"
 
     def _ask(self, texts: list[str], read: Callable[[Any], Any]) -> list[Any]:
         is_tei = self._is_tei

@@ -1,7 +1,6 @@
 """Runs windows through ONNX sessions, on all the cores that the process may use."""
 
 import itertools
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -27,35 +26,16 @@ class PackedRunner:
             self._single = cpu_session(graph, threads=1)
 
     def __call__(self, windows: list[Ids]) -> Logits:
-        parts = list(chunks(windows, CHUNK_TOKENS))
-        if not is_large(parts):
-            return np.concatenate([_run(self._shared, part) for part in parts])
+        feeds = list(map(pack, batched(windows, size=CHUNK_TOKENS)))
+        if len(feeds) < 4 * usable_cores():
+            return np.concatenate([_run(self._shared, feed) for feed in feeds])
         with team() as spread:
-            return np.concatenate(spread(partial(_run, self._single), parts))
+            return np.concatenate(spread(partial(_run, self._single), feeds))
 
 
-class OneByOneRunner:
+def one_by_one(session: Session, windows: list[Ids]) -> Logits:
     """Runs a generic export, which takes one unpadded window at a time."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    def __call__(self, windows: list[Ids]) -> Logits:
-        return np.concatenate([self._logits(window) for window in windows])
-
-    def _logits(self, window: Ids) -> Logits:
-        check_cancelled()
-        return self._session.run(None, {"ids": window[None].astype(np.int64)})[0]
-
-
-def is_large(parts: list[list[Ids]]) -> bool:
-    """Whether there are chunks enough to keep each core busy on its own."""
-    return len(parts) >= 4 * usable_cores()
-
-
-def chunks(windows: list[Ids], tokens: int) -> Iterator[list[Ids]]:
-    """Runs of windows, each ending with the one that brings it to `tokens`."""
-    return batched(windows, size=tokens)
+    return np.concatenate([_run(session, {"ids": ids[None].astype(np.int64)}) for ids in windows])
 
 
 def pack(windows: list[Ids]) -> dict[str, Ids]:
@@ -66,5 +46,6 @@ def pack(windows: list[Ids]) -> dict[str, Ids]:
     return {"ids": np.concatenate(windows), "positions": positions, "bounds": bounds}
 
 
-def _run(session: Session, windows: list[Ids]) -> Logits:
-    return session.run(None, pack(windows))[0]
+def _run(session: Session, feed: dict[str, np.ndarray]) -> Logits:
+    check_cancelled()
+    return session.run(None, feed)[0]

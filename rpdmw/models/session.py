@@ -14,8 +14,7 @@ from onnxruntime import InferenceSession
 from rpdmw._fast.threads import usable_cores
 from rpdmw.errors import Error
 from rpdmw.models import gpu
-from rpdmw.models.gpu import CUDA as CUDA
-from rpdmw.models.gpu import wants_cuda as wants_cuda
+from rpdmw.models.gpu import CUDA, wants_cuda
 
 _OPEN: weakref.WeakSet[InferenceSession] = weakref.WeakSet()
 
@@ -47,9 +46,6 @@ class CpuSession:
                     self._session = self._start()
         return self._session.run(outputs, feed)
 
-    def get_providers(self) -> list[str]:
-        return self._session.get_providers()
-
 
 class GpuSession:
     """Runs a session from `cuda_session` on the GPU's thread."""
@@ -59,9 +55,6 @@ class GpuSession:
 
     def run(self, outputs: list[str] | None, feed: dict[str, Any]) -> list[Any]:
         return gpu.submit(self._session.run, outputs, feed).result()
-
-    def get_providers(self) -> list[str]:
-        return self._session.get_providers()
 
 
 Session = CpuSession | GpuSession
@@ -78,11 +71,9 @@ def cpu_session(graph: Path, *, threads: int | None = None, prepack: bool = True
     count = threads or usable_cores()
 
     def start() -> InferenceSession:
-        options = _options(count)
-        options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
         # On a CPU, the fused SkipLayerNormalization is several times slower than its two parts.
         unwanted = ["SkipLayerNormFusion"]
-        return _start(graph, options, "CPUExecutionProvider", disabled_optimizers=unwanted)
+        return _start(graph, "CPUExecutionProvider", count, prepack, disabled_optimizers=unwanted)
 
     try:
         return CpuSession(graph, start, count)
@@ -104,7 +95,7 @@ def cuda_session(graph: Path, device: str, *, capture: bool = False) -> Inferenc
 
     def start() -> InferenceSession:
         gpu.check_libraries(device)
-        session = _start(graph, _options(1), (CUDA, provider), enable_fallback=False)
+        session = _start(graph, (CUDA, provider), 1, True, enable_fallback=False)
         session.disable_fallback()  # older releases ignore the argument, and move to the CPU
         if CUDA not in session.get_providers():
             raise Error(f"it did not take the graph {graph}")
@@ -117,7 +108,17 @@ def cuda_session(graph: Path, device: str, *, capture: bool = False) -> Inferenc
         return None
 
 
-def _start(graph: Path, options: Any, provider: Any, **extras: Any) -> InferenceSession:
+def _start(
+    graph: Path, provider: Any, threads: int, prepack: bool, **extras: Any
+) -> InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Every batch has its own shape, so a plan for each would only grow.
+    options.enable_mem_pattern = False
+    # Threads that spin while they wait double the time when another process holds a core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
     # For Windows's own tracing, and for a program that imported ONNX Runtime before rpdmw.
     if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
         onnxruntime.disable_telemetry_events()
@@ -129,14 +130,3 @@ def _start(graph: Path, options: Any, provider: Any, **extras: Any) -> Inference
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_ino, status.st_ctime_ns
-
-
-def _options(threads: int) -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    # Every batch has its own shape, so a plan for each would only grow.
-    options.enable_mem_pattern = False
-    # Threads that spin while they wait double the time when another process holds a core.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return options

@@ -49,6 +49,13 @@ def test_an_unusable_answer_is_an_error(remote, answer, message):
         RemoteModel(remote.url, LABELS).probabilities(["a"])
 
 
+def test_a_reply_that_echoes_the_text_stays_out_of_the_summary(remote):
+    remote.reshape = lambda _: [["private", 0.5]]
+    with pytest.raises(Error, match="private") as raised:
+        RemoteModel(remote.url, LABELS).probabilities(["private"])
+    assert "private" not in raised.value.summary
+
+
 def test_overload_is_retried_and_a_redirect_is_not_followed(remote):
     model = RemoteModel(remote.url, LABELS)
     remote.statuses = [503]
@@ -63,6 +70,7 @@ def test_a_timeout_is_an_error_that_shows_no_credential(remote):
     with pytest.raises(Error, match="timed out") as raised:
         RemoteModel(remote.url + "?token=hush", LABELS, timeout=0.2).probabilities(["hold"])
     assert "hush" not in str(raised.value)
+    assert remote.holding.wait(30)  # or the request would reach the next test
 
 
 def logits_of(text):

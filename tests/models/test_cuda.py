@@ -15,7 +15,7 @@ from onnx.reference.op_run import OpRun
 from rpdmw._fast.text import Texts
 from rpdmw.models import cuda, load_model
 from rpdmw.models.classifier import softmax
-from rpdmw.models.session import CUDA
+from rpdmw.models.gpu import CUDA
 
 HAS_CUDA = CUDA in onnxruntime.get_available_providers()
 needs_gpu = pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU and the gpu extra")

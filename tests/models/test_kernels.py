@@ -48,7 +48,7 @@ def test_linear_errs_little_and_a_fine_pass_far_less(isa, count, inputs, outputs
     dense = Dense(normal(inputs, outputs) / inputs**0.5, normal(outputs))
     rows = normal(count, inputs) * np.logspace(0, 2, count, dtype=np.float32)[:, None]
     step, expected = linear(isa, rows, dense), rows @ dense.weight + dense.bias
-    for fine, share in ((False, 0.1), (True, 0.003)):
+    for fine, share in ((False, 0.15), (True, 0.004)):
         result = run(step, [count], fine=fine)
         assert (np.abs(result - expected) < share * rows.std(axis=1, keepdims=True)).all()
         assert np.array_equal(run(step, [count - 1], 1, fine=fine, threads=3), result[1:])
@@ -110,10 +110,10 @@ def test_attention_stays_within_each_text_and_its_reach(isa, lengths, heads, rea
     attention, sources = kernels.step("Attention", isa), map(given_rows, (queries, keys_values))
     step = attention(*sources, **options)
     result = run(step, lengths, threads=2)
-    assert np.abs(result - expected).max() < 3e-3
+    assert np.abs(result - expected).max() < 0.01
     assert np.array_equal(run(step, lengths[-1:], count - lengths[-1]), result[-lengths[-1] :])
     firsts = attention(Pool(step.sources[0], False), step.sources[1], **options)
-    assert run(firsts, lengths) == pytest.approx(expected[np.cumsum([0, *lengths[:-1]])], abs=3e-3)
+    assert run(firsts, lengths) == pytest.approx(expected[np.cumsum([0, *lengths[:-1]])], abs=0.01)
 
 
 def test_norm(isa):

@@ -29,8 +29,9 @@ def configure(folder, **changes):
     path.write_text(json.dumps(read_settings(path) | changes))
 
 
-def assert_same_ids(folder, model_type):
-    ours = read_tokenizer(folder, model_type, read_settings(folder / "tokenizer_config.json"))
+def assert_same_ids(folder):
+    files = (read_settings(folder / name) for name in ("config.json", "tokenizer_config.json"))
+    ours = read_tokenizer(folder, *files)
     theirs = transformers.AutoTokenizer.from_pretrained(folder)
     assert [ours.encode(text).ids for text in TEXTS] == theirs(TEXTS)["input_ids"]
 
@@ -55,7 +56,15 @@ def test_settings_win_over_the_tokenizer_file(bert, source_probabilities):
 def test_each_setting_is_followed(checkpoint, tmp_path, architecture, changes):
     folder = shutil.copytree(checkpoint(architecture), tmp_path / "model")
     configure(folder, **changes)
-    assert_same_ids(folder, architecture)
+    assert_same_ids(folder)
+
+
+def test_the_tokenizers_class_may_stand_in_the_models_config(bert):
+    config = read_settings(bert / "config.json")
+    changes = {"model_type": "roberta", "tokenizer_class": "BertTokenizer"}
+    (bert / "config.json").write_text(json.dumps(config | changes))
+    (bert / "tokenizer_config.json").unlink()
+    assert_same_ids(bert)
 
 
 def test_tokens_added_to_a_plain_list(bert):
@@ -63,7 +72,7 @@ def test_tokens_added_to_a_plain_list(bert):
     tokenizer.backend_tokenizer.model.save(str(bert))
     (bert / "tokenizer.json").unlink()
     (bert / "added_tokens.json").write_text(json.dumps({"newword": len(tokenizer)}))
-    assert_same_ids(bert, "bert")
+    assert_same_ids(bert)
 
 
 @pytest.mark.parametrize(
@@ -91,9 +100,9 @@ def test_a_sentencepiece_model_is_a_tokenizer(tmp_path, model_type, name, settin
     )
     (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
     configure(tmp_path, **settings)
-    assert_same_ids(tmp_path, model_type)
+    assert_same_ids(tmp_path)
     transformers.AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path)
-    assert_same_ids(tmp_path, model_type)
+    assert_same_ids(tmp_path)
 
 
 @pytest.mark.parametrize("zipped", [True, False])

@@ -4,8 +4,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from tqdm import tqdm
-
 from rpdmw.errors import Error
 from rpdmw.models import folder as folders
 from rpdmw.models.export import architectures, checkpoint, fused, generic
@@ -23,18 +21,13 @@ def export_source(source: str | Path, output: Path, force: bool = False) -> None
         labels = config_labels(config)
     except Error as error:
         raise Error(f"Cannot use {source}. {error}") from None
-    weights = checkpoint.weight_files(origin)
-    is_fused = architectures.is_supported(config)
-    kind, exporter = ("fused", fused) if is_fused else ("generic", generic)
+    checkpoint.weight_files(origin)  # or transformers would word their absence
+    kind = "fused" if architectures.is_supported(config) else "generic"
     print(f"Exporting {Path(source).name} for rpdmw.", file=sys.stderr)
-    with (
-        folders.writing(output, force) as draft,
-        tqdm(total=exporter.STEPS + 1, unit="step", leave=False, disable=None) as progress,
-    ):
-        settings = exporter.export(origin, weights, config, draft, progress.update)
+    with folders.writing(output, force) as draft:
+        settings = (fused if kind == "fused" else generic).export(origin, config, draft)
         settings["multi_label"] = has_independent_labels(config)
         folders.write_manifest(draft, kind, labels, settings)
-        progress.update()
 
 
 def _copy(source: Path, output: Path, force: bool) -> None:

@@ -50,11 +50,11 @@ DEBERTA_LAYER = BERT_LAYER.replace(" ", "_proj ", 3)
 class Checkpoint:
     """A model's settings and tensors. `limit` is the most tokens that it will be given."""
 
-    def __init__(self, weight_files: list[Path], config: Config, limit: int) -> None:
+    def __init__(self, folder: Path, config: Config, limit: int) -> None:
         self.config, self.limit = config, limit
         self.tensors = {
             name.replace(".gamma", ".weight").replace(".beta", ".bias"): tensor
-            for name, tensor in read_tensors(weight_files).items()
+            for name, tensor in read_tensors(folder).items()
         }
 
     def weight(self, name: str) -> Floats:
@@ -87,10 +87,9 @@ def is_supported(config: Config) -> bool:
     )
 
 
-def read_encoder(weight_files: list[Path], config: Config, limit: int) -> Encoder:
-    source = weight_files[0].parent
+def read_encoder(source: Path, config: Config, limit: int) -> Encoder:
     try:
-        return READERS[config["model_type"]](Checkpoint(weight_files, config, limit))
+        return READERS[config["model_type"]](Checkpoint(source, config, limit))
     except KeyError as error:
         raise Error(f"{source} is not a whole sequence classifier: it lacks {error}.") from error
 

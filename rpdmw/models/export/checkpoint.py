@@ -11,7 +11,6 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from rpdmw.errors import Error, import_extra
-from rpdmw.models.export.tokenizer_files import read_tokenizer as read_tokenizer
 from rpdmw.models.folder import MANIFEST
 
 SAFE_WEIGHTS = "model.safetensors"
@@ -85,14 +84,13 @@ def weight_files(folder: Path) -> list[Path]:
     raise Error(f"{folder} has no weights: neither {SAFE_WEIGHTS} nor {PICKLED_WEIGHTS}.")
 
 
-def read_tensors(files: list[Path]) -> dict[str, NDArray[Any]]:
-    """The arrays in the `weight_files` of a checkpoint, by name."""
+def read_tensors(folder: Path) -> dict[str, NDArray[Any]]:
     tensors: dict[str, NDArray[Any]] = {}
-    for path in files:
+    for path in weight_files(folder):
         try:
             tensors |= (load_file if path.suffix == ".safetensors" else _unpickled)(path)
         except (SafetensorError, OSError) as error:
-            raise Error(f"The weights in {path.parent} are damaged: {error}") from error
+            raise Error(f"The weights in {folder} are damaged: {error}") from error
     return tensors
 
 

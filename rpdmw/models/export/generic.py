@@ -1,7 +1,7 @@
 """Exports any other architecture by tracing it with torch."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,17 @@ from rpdmw._fast.text import Texts
 from rpdmw.errors import Error, import_extra
 from rpdmw.models.huggingface import backend_tokenizer, max_tokens
 from rpdmw.models.onnx_folder import TOKENIZER, graph_file
-from rpdmw.models.runners import OneByOneRunner
+from rpdmw.models.runners import one_by_one
 from rpdmw.models.session import cpu_session
 from rpdmw.models.tokenizer import Windower
 
-STEPS = 3
 EXAMPLE = "A short text to trace."
 # Other lengths than the example's, since tracing can freeze a length by mistake.
 CHECKS = ["Fine", "The plot drags, but the two leads are a joy to watch. " * 12]
 ADVICE = "Pass it as a transformers pipeline instead."
 
 
-def export(
-    source: Path,
-    weight_files: list[Path],
-    config: Mapping[str, Any],
-    draft: Path,
-    step_done: Callable[[], object],
-) -> dict[str, Any]:
+def export(source: Path, config: Mapping[str, Any], draft: Path) -> dict[str, Any]:
     torch = import_extra("torch", "train")
     import_extra("onnxscript", "train")
     model, tokenizer = _load(source)
@@ -36,20 +29,16 @@ def export(
     backend = backend_tokenizer(tokenizer)
     windower = Windower(backend, limit)
     (draft / TOKENIZER).write_text(backend.to_str(), encoding="utf-8")
-    step_done()
-
     graph = graph_file(draft, "any", "fp32")
     _trace(model, torch.tensor([backend.encode(EXAMPLE).ids]), limit, graph)
-    step_done()
 
     windows, _ = windower.windows(Texts(CHECKS), whole=False)
-    exported = OneByOneRunner(cpu_session(graph, prepack=False))(windows)
+    exported = one_by_one(cpu_session(graph, prepack=False), windows)
     inputs = [tokenizer(t, truncation=True, max_length=limit, return_tensors="pt") for t in CHECKS]
     with torch.inference_mode():
         expected = torch.cat([model(**batch).logits for batch in inputs]).numpy()
     if not np.allclose(exported, expected, rtol=1e-3, atol=1e-3):
         raise Error(f"The export of {source} does not match the model's own logits. {ADVICE}")
-    step_done()
     return {"max_tokens": limit}
 
 

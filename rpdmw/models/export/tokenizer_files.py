@@ -7,7 +7,7 @@ from the tokenizer's class and from tokenizer_config.json, whatever the other fi
 import base64
 import importlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 from tokenizers import pre_tokenizers as splitters
 
 from rpdmw.errors import Error, import_extra
+from rpdmw.models.export.checkpoint import read_settings
 from rpdmw.models.huggingface import backend_tokenizer
 
 Settings = dict[str, Any]
@@ -23,23 +24,28 @@ _BRACKETED = {"cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "unk": "[UNK]", "m
 _ANGLED = {"cls": "<s>", "sep": "</s>", "pad": "<pad>", "unk": "<unk>", "mask": "<mask>"}
 
 
-def read_tokenizer(folder: Path, model_type: str, settings: Settings) -> Tokenizer:
-    """`settings` are those of tokenizer_config.json."""
-    family = (settings.get("tokenizer_class") or model_type).lower().replace("-", "")
+def read_tokenizer(folder: Path, config: Mapping[str, Any], settings: Settings) -> Tokenizer:
+    """`config` holds config.json, and `settings` tokenizer_config.json."""
+    named = settings.get("tokenizer_class") or config.get("tokenizer_class")
+    family = (named or config["model_type"]).lower().replace("-", "")
     family = family.removesuffix("fast").removesuffix("tokenizer")
     whole = folder / "tokenizer.json"
     if not (whole.exists() or any(folder.glob("vocab.*")) or any(folder.glob("*.model"))):
         raise Error(f"{folder} has no tokenizer. Save it there with tokenizer.save_pretrained.")
     if family not in _FAMILIES and not whole.exists():
         auto = import_extra("transformers", "train").AutoTokenizer
-        return backend_tokenizer(auto.from_pretrained(folder, trust_remote_code=False))
+        try:
+            loaded = auto.from_pretrained(folder, trust_remote_code=False)
+        except Exception as error:  # each class has its own
+            raise Error(f"transformers cannot load the {named} in {folder}: {error}") from error
+        return backend_tokenizer(loaded)
     try:
         stored = Tokenizer.from_file(str(whole)) if whole.exists() else None
         if stored and family not in _FAMILIES:
             return stored
         build, usual = _FAMILIES[family]
-        named = _json(folder / "special_tokens_map.json") | settings
-        special = {role: _content(named.get(f"{role}_token") or usual[role]) for role in usual}
+        tokens = read_settings(folder / "special_tokens_map.json") | settings
+        special = {role: _content(tokens.get(f"{role}_token") or usual[role]) for role in usual}
         tokenizer = build(folder, stored, settings, special)
         if stored is None:
             _add_tokens(tokenizer, folder, settings, special)
@@ -48,17 +54,14 @@ def read_tokenizer(folder: Path, model_type: str, settings: Settings) -> Tokeniz
         raise Error(f"The tokenizer in {folder} is damaged: {error}") from error
 
 
-def _json(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
 def _content(token: str | Settings) -> str:
     return token if isinstance(token, str) else token["content"]
 
 
 def _add_tokens(tokenizer: Any, folder: Path, settings: Settings, special: Settings) -> None:
     """The tokens that a plain vocabulary does not mark, and those around each text."""
-    added = {at: {"content": token} for token, at in _json(folder / "added_tokens.json").items()}
+    listed = read_settings(folder / "added_tokens.json")
+    added = {at: {"content": token} for token, at in listed.items()}
     added |= {int(at): token for at, token in settings.get("added_tokens_decoder", {}).items()}
     for at, token in sorted(added.items()):
         tokenizer.add_tokens([AddedToken(**token)])
