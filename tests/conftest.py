@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 SHARED_DATA = Path(
     os.environ.get("RPDMW_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -12,6 +13,9 @@ SHARED_DATA = Path(
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whatever source is imported, and has no setting against
+# that. Any edit, or another order of the tests, would then change the examples.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

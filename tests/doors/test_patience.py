@@ -1,8 +1,10 @@
 """Work stops when nobody waits for it, and a client that stalls is dropped."""
 
 import asyncio
+import socket
 import threading
 import time
+from contextlib import closing
 
 import pytest
 import uvicorn
@@ -84,32 +86,32 @@ def test_only_a_client_that_stalls_is_dropped(monkeypatch):
         await asyncio.sleep(1.2 * (scope["path"] == "/slow"))
         await Refusal(418, "")(scope, receive, send)
 
-    async def all_read(port, *pieces):
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        for piece in pieces:
-            writer.write(piece)
-            await asyncio.sleep(0.05)
-        try:
-            return (await asyncio.wait_for(reader.read(), 20)).count(b"418")
-        finally:
-            writer.close()
+    async def answers(client, then):
+        reader, writer = await asyncio.open_connection(sock=client)
+        with closing(writer):
+            first = await reader.readuntil(b"}") if then else b""
+            writer.write(then)
+            return (first + await asyncio.wait_for(reader.read(), 60)).count(b" 418 ")
 
-    async def scenario():
-        config = uvicorn.Config(app, port=0, http=connections.Connection, lifespan="off", ws="none")
+    async def scenario(listener):
+        reads = []
+        for start, then in [
+            (b"", b""),
+            (b"GET / HTTP/1.1\r\nHost:", b""),
+            (b"GET / HTTP/1.1\r\n\r\n", b"GET / HT"),
+            (b"GET /slow HTTP/1.0\r\n\r\n", b""),
+        ]:
+            client = socket.create_connection(listener.getsockname())
+            client.sendall(start)  # before the server's clock starts
+            reads.append(answers(client, then))
+        config = uvicorn.Config(app, http=connections.Connection, lifespan="off", ws="none")
         server = uvicorn.Server(config)
-        serving = asyncio.create_task(server.serve())
-        while not server.started:
-            await asyncio.sleep(0.01)
-        port = server.servers[0].sockets[0].getsockname()[1]
-        answers = await asyncio.gather(
-            all_read(port),
-            all_read(port, b"GET / HTTP/1.1\r\nHost:"),
-            all_read(port, b"GET / HTTP/1.1\r\n\r\n", b"GET / HT"),
-            all_read(port, b"GET /slow HTTP/1.0\r\n\r\n"),
-        )
+        serving = asyncio.create_task(server.serve([listener]))
+        counts = await asyncio.gather(*reads)
         server.should_exit = True
         await serving
-        return answers
+        return counts
 
     monkeypatch.setattr(connections, "HEADER_SECONDS", 0.5)
-    assert asyncio.run(scenario()) == [0, 0, 1, 1]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert asyncio.run(scenario(listener)) == [0, 0, 1, 1]

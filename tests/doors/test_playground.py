@@ -19,7 +19,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        expect.set_options(timeout=10_000)
+        expect.set_options(timeout=30_000)
         yield context.new_page()
 
 

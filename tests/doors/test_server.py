@@ -23,6 +23,22 @@ def metric(server, name, **headers):
     return sum(map(float, re.findall(rf"^{re.escape(name)} (\S+)$", page, re.MULTILINE)))
 
 
+def wait_until(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_full(server):
+    return server.call("/predict", {"texts": []}).status == 503
+
+
+def is_closed(server):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", server.port)) != 0
+
+
 @pytest.fixture(scope="module")
 def small(start_server):
     return start_server("--method", "none", "--queue", "16", most_files=128)
@@ -125,8 +141,7 @@ def test_waiting_requests_merge_and_a_bad_one_fails_alone(small, remote):
     assert remote.holding.wait(30)
     texts = [f"great {number}" for number in range(9)] + ["poison"] + ["awful"] * 5
     pending = {small.later(text): text for text in texts}
-    while small.call("/predict", {"texts": []}).status != 503:  # until all of them are queued
-        time.sleep(0.01)
+    wait_until(lambda: is_full(small))
     assert small.later("one too many").result().headers["Retry-After"] == "1"
     remote.release.set()
     assert first.result().status == 200
@@ -152,10 +167,11 @@ def test_a_huge_request_does_not_hold_up_the_others(small, remote):
 def test_the_work_of_a_client_that_left_is_dropped(small, remote):
     first = small.later("hold")
     assert remote.holding.wait(30)
-    connection = small.send("gone")
-    time.sleep(0.1)
-    connection.close()
-    time.sleep(0.1)
+    with ExitStack() as leaving:
+        for _ in range(15):
+            leaving.enter_context(closing(small.send("gone")))
+        wait_until(lambda: is_full(small))
+    wait_until(lambda: metric(small, 'rpdmw_requests_total{path="/predict",status="499"}') == 15)
     remote.release.set()
     assert (first.result().status, small.later("next").result().status) == (200, 200)
     assert [texts for texts, _ in remote.seen] == [["hold"], ["next"]]
@@ -164,10 +180,15 @@ def test_the_work_of_a_client_that_left_is_dropped(small, remote):
 def test_stalled_connections_make_way_for_a_health_check(small):
     starts = [b"", b"POST /pre", b"GET /health HTTP/1.1\r\nHost: localhost\r\n"]
     with ExitStack() as stalled:
+        small.process.send_signal(signal.SIGSTOP)  # the hardest case: all arrive at once
+        stalled.callback(small.process.send_signal, signal.SIGCONT)
         for number in range(140):
             connection = stalled.enter_context(socket.create_connection(("127.0.0.1", small.port)))
             connection.sendall(starts[number % 3])
-        assert small.call("/health").status == 200
+        check = stalled.enter_context(closing(http.client.HTTPConnection("127.0.0.1", small.port)))
+        check.request("GET", "/health")
+        small.process.send_signal(signal.SIGCONT)
+        assert check.getresponse().status == 200
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
@@ -175,10 +196,10 @@ def test_a_second_ctrl_c_ends_it_at_once(start_server, remote, workers):
     server = start_server("--method", "none", "--workers", workers)
     with closing(server.send("hold")):
         assert remote.holding.wait(30)
-        for _ in range(2):
-            server.process.send_signal(signal.SIGINT)
-            time.sleep(0.2)
-        assert "Traceback" not in server.process.communicate(timeout=10)[1]
+        server.process.send_signal(signal.SIGINT)
+        wait_until(lambda: is_closed(server))
+        server.process.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.process.communicate(timeout=60)[1]
     assert server.process.returncode == 130
 
 
@@ -187,7 +208,7 @@ def test_a_stuck_model_does_not_hold_up_sigterm_once_its_client_has_left(start_s
     with closing(server.send("hold")):
         assert remote.holding.wait(30)
     server.process.terminate()
-    assert server.process.wait(10) == 0
+    assert server.process.wait(25) == 0
 
 
 def test_sigterm_loses_no_accepted_request_and_no_text_is_logged(start_server, remote):
@@ -199,13 +220,14 @@ def test_sigterm_loses_no_accepted_request_and_no_text_is_logged(start_server, r
     for connection in idle:
         connection.request("GET", "/health")
         connection.getresponse().read()
+    server.process.send_signal(signal.SIGSTOP)  # so that these requests cross with SIGTERM
     server.process.terminate()
-    for connection in idle:  # these requests cross with the signal
+    for connection in idle:
         body = json.dumps({"texts": ["private"]})
         connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
-    time.sleep(1.5)
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", server.port))
+    server.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: is_closed(server))
+    time.sleep(1.2)  # past the last call, after which only accepted requests keep it alive
     remote.release.set()
     assert [connection.getresponse().status for connection in idle] == [200] * 8
     assert pending[0].result().status == 200

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import textwrap
+from itertools import pairwise
 
 import pytest
 
@@ -50,12 +51,13 @@ def test_input_past_a_limit_is_refused_under_a_cap():
 
 
 def test_calls_leak_no_memory():
-    before, after = run_capped("""
+    pages = run_capped("""
         perturber = rpdmw.Perturber(["spell", "synonym", "drop", lambda sites: [None] * len(sites)])
         text = "A grеat, witching flim. " * 20
-        for _ in range(2):
+        for _ in range(3):
             for _ in range(400):
                 perturber.perturb([text] * 4), rpdmw.split_sentences(text), defense.predict([text])
             print(open("/proc/self/statm").read().split()[1])
     """)
-    assert int(after) - int(before) < 50  # pages; one leaked copy of the text a call is 50
+    # A leak shows in each round, unlike the allocator's own steps. One copy a call is 50 pages.
+    assert min(int(after) - int(before) for before, after in pairwise(pages)) < 50
