@@ -27,7 +27,7 @@ def add_argument(parser: ArgumentParser) -> None:
     )
 
 
-def connection(args: Namespace) -> AbstractContextManager[None]:
+def connection(args: Namespace) -> AbstractContextManager[object]:
     if not args.ray:
         return nullcontext()
     from rpdmw.integrations.ray_cluster import connected

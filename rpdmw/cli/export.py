@@ -1,10 +1,11 @@
 """`rpdmw export`: write a model folder that works offline."""
 
+import json
 from argparse import ArgumentParser, Namespace
 
 from rpdmw.cli import options
 from rpdmw.models import export_model
-from rpdmw.models.folder import FORMAT, read_manifest
+from rpdmw.models.folder import MANIFEST
 from rpdmw.tables import to_json
 
 
@@ -15,9 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     folder = export_model(args.model, args.output, args.force)
-    manifest = read_manifest(folder)
+    manifest = json.loads((folder / MANIFEST).read_bytes())
     if args.json:
-        facts = {"output": str(folder), "format": FORMAT, "kind": manifest.kind}
-        print(to_json(facts | {"labels": manifest.labels}))
+        facts = {name: manifest[name] for name in ("format", "kind", "labels")}
+        print(to_json({"output": str(folder), **facts}))
     else:
-        print(f"Wrote {folder} ({', '.join(manifest.labels)}). Use it with --model {folder}")
+        print(f"Wrote {folder} ({', '.join(manifest['labels'])}). Use it with --model {folder}")

@@ -1,18 +1,17 @@
 """`rpdmw predict`: classify texts."""
 
-import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import Any
 
 from rpdmw.cli import cluster, options, stream
 from rpdmw.cli.stream import printable
 from rpdmw.defense import Defense, Prediction
+from rpdmw.defense.reasons import changes_between
+from rpdmw.defense.results import Explanation, Repair
 from rpdmw.errors import Error
 from rpdmw.tables import Row, Table, to_json
-
-if TYPE_CHECKING:
-    from rpdmw.defense.results import Explanation, Repair
 
 # --explain prints this many changes a line, and this much of a text. With --json it has them all.
 SHOWN, SHOWN_CHARACTERS = 5, 200
@@ -38,6 +37,10 @@ def _answer(defense: Defense, prediction: Prediction) -> str:
     return f"{label}\t{prediction.score:.3f}"
 
 
+def _fields(prediction: Prediction) -> Row:
+    return asdict(prediction) | ({"label": None} if prediction.abstained else {})
+
+
 def _flags(prediction: Prediction) -> str:
     return ",".join(prediction.flagged)
 
@@ -55,17 +58,16 @@ def _explain(defense: Defense, table: Table, as_json: bool) -> None:
                 continue
             undefended, why = both
             if as_json:
-                fields = dataclasses.asdict(why) | {"bare": dataclasses.asdict(undefended)}
-                print(to_json(stream.beside(row, fields.pop("prediction") | fields)), flush=True)
+                fields = _fields(why.prediction) | asdict(why) | {"bare": asdict(undefended)}
+                del fields["prediction"]
+                print(to_json(stream.beside(row, fields)), flush=True)
                 continue
             print(f"text      {_short(table.text(row), SHOWN_CHARACTERS)}")
             print(f"bare      {_answer(defense, undefended)}")
             print(*_reasons(defense, why), sep="\n", end="\n\n", flush=True)
 
 
-def _reasons(defense: Defense, why: "Explanation") -> Iterator[str]:
-    from rpdmw.defense.reasons import changes_between
-
+def _reasons(defense: Defense, why: Explanation) -> Iterator[str]:
     prediction = why.prediction
     yield f"defended  {_answer(defense, prediction)}\tagreement {prediction.agreement:.0%}"
     yield from (f"hidden    {_short(text, SHOWN_CHARACTERS)}" for text in prediction.hidden[:SHOWN])
@@ -86,7 +88,7 @@ def _reasons(defense: Defense, why: "Explanation") -> Iterator[str]:
         yield f"          and {more:,} more variants"
 
 
-def _changes(changes: list["Repair"], quote: Callable[[str], str]) -> str:
+def _changes(changes: list[Repair], quote: Callable[[str], str]) -> str:
     shown = [f"{quote(_cut(c.before))} -> {quote(_cut(c.after))}" for c in changes[:SHOWN]]
     return ", ".join(shown) + f" and {len(changes) - SHOWN:,} more" * (len(changes) > SHOWN)
 
@@ -115,8 +117,7 @@ def _classify(defense: Defense, table: Table, args: Namespace) -> None:
         if prediction is None:
             stream.show_no_result(table, row, Prediction, args.json)
         elif args.json:
-            label = {"label": columns["predicted_label"](prediction)}
-            print(to_json(stream.beside(row, dataclasses.asdict(prediction) | label)))
+            print(to_json(stream.beside(row, _fields(prediction))))
         else:
             print(f"{_answer(defense, prediction)}\t{printable(table.text(row))}")
 

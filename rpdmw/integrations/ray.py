@@ -22,10 +22,10 @@ def for_workers(settings: Settings) -> Settings:
         if isinstance(value := getattr(settings, name), str | os.PathLike)
     }
     model = settings.model
-    if isinstance(model, str | os.PathLike) and model not in ALIASES:
-        is_folder = os.path.isdir(model)  # noqa: PTH112 (never raises)
-        if is_folder or isinstance(model, str):
-            changes["model"] = Path(model).absolute() if is_folder else anchored(str(model), Path())
+    if isinstance(model, str) and (model in ALIASES or not os.path.isdir(model)):  # noqa: PTH112
+        changes["model"] = anchored(model, Path())
+    elif isinstance(model, str | os.PathLike):
+        changes["model"] = Path(model).expanduser().absolute()
     return settings.replace(**changes)
 
 
@@ -63,7 +63,7 @@ def _with_predictions(defense: Defense, batch: Any, text_column: str | None) -> 
     is_arrow = isinstance(batch, pyarrow.Table)
     names = batch.column_names if is_arrow else list(batch)
     texts = batch[find_column("The dataset", names, "text", text_column)]
-    answers = defense.predict(texts.to_pylist() if is_arrow else texts.tolist())
+    answers = defense.predict(texts)
     text, several = pyarrow.string(), pyarrow.list_(pyarrow.string())
     added = {
         "predicted_label": pyarrow.array([None if p.abstained else p.label for p in answers], text),

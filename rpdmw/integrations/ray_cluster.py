@@ -40,8 +40,11 @@ def quiet_ray() -> Iterator[Any]:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[None]:
-    """A connection to `address`. "local" starts a cluster that ends with the block."""
+def connected(address: str = "local") -> Iterator[Any]:
+    """The `ray` module, connected to `address`. "local" starts a cluster that ends with the block.
+
+    Ray reads its settings as it is imported, so import it no earlier.
+    """
     if "://" in address:
         raise Error("Ray Data cannot work through Ray Client. Run on a node, with --ray HOST:PORT.")
     is_local = address == "local"
@@ -64,7 +67,7 @@ def connected(address: str) -> Iterator[None]:
             if is_ours:
                 _start(ray, address, local if is_local else {})
         try:
-            yield
+            yield ray
         finally:
             if is_ours:
                 ray.shutdown()

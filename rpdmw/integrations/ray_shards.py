@@ -8,7 +8,7 @@ import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from rpdmw.atomic import atomic_folder
 from rpdmw.batches import batched
 from rpdmw.errors import Error
 from rpdmw.tables import Table, open_table
+from rpdmw.tables.table import report
 
 Tool = TypeVar("Tool")
 Result = TypeVar("Result")
@@ -45,13 +46,8 @@ def shards_of(path: str | Path) -> list[Path]:
     return shards
 
 
-@dataclass
-class _Piece:
-    name: str  # sorts as the rows do, and is the same when a task is run again
-    table: Table
-
-
-def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[_Piece]:
+def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[tuple[Table, str]]:
+    """Each with a name that sorts as the rows do, and is the same when a task is run again."""
     with open_table(shard, **reading) as table:
         runs = batched(
             table.placed,
@@ -61,7 +57,7 @@ def _pieces(number: int, shard: str, reading: Mapping[str, Any]) -> Iterator[_Pi
         )
         for count, placed in enumerate(runs):
             rows = replace(table, placed=iter(placed), fraction_read=None)
-            yield _Piece(f"{PART}{number:06}-{count:06}", rows)
+            yield rows, f"{PART}{number:06}-{count:06}"
             table.notes = []  # the first piece has taken them
 
 
@@ -115,7 +111,7 @@ def map_pieces(
         def __call__(self, batch: Any) -> Iterator[Any]:
             try:
                 for piece in _unpacked(batch):
-                    yield _packed(job(self.tool(), piece.table, piece.name))
+                    yield _packed(job(self.tool(), *piece))
             except Error as error:
                 yield _packed(error)
 
@@ -158,3 +154,19 @@ def shard_folder(output: Path, force: bool) -> Iterator[Path]:
         yield draft
         for unfinished in draft.glob(".*"):  # left by workers that died while writing
             unfinished.unlink()
+        _share_columns(sorted(draft.glob("*.parquet")), output)
+
+
+def _share_columns(shards: list[Path], output: Path) -> None:
+    """Programs take a folder's columns from its first shard, and drop any others in silence."""
+    import pyarrow
+    import pyarrow.parquet as parquet
+
+    schemas = list(map(parquet.read_schema, shards))
+    try:
+        whole = pyarrow.unify_schemas(schemas or [pyarrow.schema([])], promote_options="permissive")
+        for shard in (shard for shard, own in zip(shards, schemas, strict=True) if own != whole):
+            tables = [whole.empty_table(), parquet.read_table(shard, partitioning=None)]
+            parquet.write_table(pyarrow.concat_tables(tables, promote_options="permissive"), shard)
+    except pyarrow.ArrowException as error:
+        report(str(output), 0, [f"its shards differ in a column's type ({error})"])

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 
 from rpdmw.errors import Error
@@ -11,6 +12,7 @@ from rpdmw.tables.header import Cells
 from rpdmw.tables.table import Placed, Reading, Table
 
 DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
+_QUOTED = re.compile('"[^"]*"')
 
 
 def read_delimited(file: str, lines: Iterator[str], format: str, reading: Reading) -> Table:
@@ -26,7 +28,10 @@ def read_delimited(file: str, lines: Iterator[str], format: str, reading: Readin
     records = _records(file, top[start:], lines, start, delimiter, reading)
     first = next(records, ("", sample[0]))
     if reading.header:
-        names = _column_names(file, first[1])
+        names = first[1]
+        if names.count("") > 1:
+            names = [name or f"column {number}" for number, name in enumerate(names, 1)]
+        check_unique(file, names)
         if chosen is None:
             header.check_header(file, sample)
     else:
@@ -54,13 +59,6 @@ def read_delimited(file: str, lines: Iterator[str], format: str, reading: Readin
     return table
 
 
-def _column_names(file: str, names: Cells) -> list[str]:
-    if names.count("") > 1:
-        names = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    check_unique(file, names)
-    return names
-
-
 def _records(
     file: str, top: list[str], rest: Iterator[str], start: int, delimiter: str, reading: Reading
 ) -> Iterator[tuple[str, Cells]]:
@@ -75,7 +73,7 @@ def _records(
     reader = csv.reader(
         noting(),
         delimiter=delimiter,
-        skipinitialspace=reading.header and f"{delimiter} " in top[0],
+        skipinitialspace=reading.header and f"{delimiter} " in _QUOTED.sub("x", top[0]),
         quoting=csv.QUOTE_NONE if reading.quotes is False else csv.QUOTE_MINIMAL,
         strict=True,
     )

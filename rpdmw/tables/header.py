@@ -22,18 +22,7 @@ def split(lines: Sequence[str], delimiter: str) -> list[Cells]:
 
 def find_header(top: list[str], delimiters: str, chosen: str | None) -> tuple[int, str]:
     """The header's line and the delimiter. Only a title, which is narrower, may precede it."""
-    filled = {
-        delimiter: [
-            [
-                cell.strip(' "')
-                for cells in split([line], delimiter)
-                for cell in cells
-                if cell.strip()
-            ]
-            for line in top
-        ]
-        for delimiter in delimiters
-    }
+    filled = {delimiter: [_filled(line, delimiter) for line in top] for delimiter in delimiters}
     used = [index for index, line in enumerate(top) if line.strip()] or [0]
     first = used[0]
     for index in used[:-1] or used:  # below a title, a header needs a row
@@ -42,6 +31,11 @@ def find_header(top: list[str], delimiters: str, chosen: str | None) -> tuple[in
             if candidates(header, "text", chosen) and _may_follow(lines[:index], header, chosen):
                 return index, delimiter
     return first, max(delimiters, key=lambda delimiter: len(filled[delimiter][first]))
+
+
+def _filled(line: str, delimiter: str) -> Cells:
+    cells = (cell for cells in split([line], delimiter) for cell in cells)
+    return [cell.strip(' "') for cell in cells if cell.strip()]
 
 
 def _may_follow(above: list[Cells], header: Cells, chosen: str | None) -> bool:

@@ -4,7 +4,6 @@ import itertools
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 from rpdmw.errors import Error
@@ -62,25 +61,23 @@ def read_parquet(name: str, stream: IO[bytes], chosen: str | None) -> Table:
     import pyarrow
     import pyarrow.parquet
 
+    damage = (pyarrow.ArrowException, OSError, EOFError, ValueError, zlib.error)
     done = 0
-
-    @contextmanager
-    def naming_damage() -> Iterator[None]:
-        try:
-            yield
-        except (pyarrow.ArrowException, OSError, EOFError, ValueError, zlib.error) as error:
-            raise Error(f"{name}, row {done + 1}: not readable as Parquet ({error})") from error
 
     def rows() -> Placed:
         nonlocal done
-        with naming_damage():
+        try:
             for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
                 for row in batch.to_pylist():
                     done += 1
                     yield f"row {done}", row
+        except damage as error:
+            raise Error(f"{name}, row {done + 1}: not readable as Parquet ({error})") from error
 
-    with naming_damage():
+    try:
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    except damage as error:
+        raise Error(f"{name}: not readable as Parquet ({error})") from error
     schema, total = file.schema_arrow, max(file.metadata.num_rows, 1)
     check_unique(name, schema.names)
     table = Table(name, schema.names, rows(), schema=schema, fraction_read=lambda: done / total)

@@ -54,42 +54,24 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")  # for a lone surrogate, also valid in JSON
 
 
-def _spool(batches: Batches, spool: IO[bytes]) -> Iterator[Any]:
-    """Run through `batches` now and replay them later: the last row may bring a new column."""
+def _spooled(
+    batches: Batches, note: Callable[[Sequence[Row]], None], spool: IO[bytes]
+) -> Iterator[Any]:
+    """`note` every batch now, and replay them later: the last row may bring a new column."""
     count = 0
     for batch in batches:
+        note(batch)
         pickle.dump(batch, spool)
         count += 1
     spool.seek(0)
     return (pickle.load(spool) for _ in range(count))
 
 
-def _write_delimited(
-    file: IO[bytes],
-    batches: Batches,
-    columns: Sequence[str],
-    delimiter: str,
-    exact: bool,
-    spool: IO[bytes],
-) -> None:
-    names = dict.fromkeys(columns)
-
-    def noting_columns() -> Batches:
-        for batch in batches:
-            for row in batch:
-                names.update(dict.fromkeys(row))
-            yield batch
-
-    def write(lines: Iterable[Iterable[object]]) -> None:
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-        writer.writerows(map(str if exact else guard, map(_cell, line)) for line in lines)
-        file.write(_encode(text.getvalue()))
-
-    replay = _spool(noting_columns(), spool)
-    write([names])
-    for batch in replay:
-        write(map(row.get, names) for row in batch)
+def _delimited(lines: Iterable[Iterable[object]], format: str, exact: bool) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="," if format == "csv" else "\t", quoting=csv.QUOTE_ALL)
+    writer.writerows(map(str if exact else guard, map(_cell, line)) for line in lines)
+    return _encode(text.getvalue())
 
 
 def _check_truth_values(values: list[Any]) -> None:
@@ -110,26 +92,23 @@ def _write_parquet(
     import pyarrow
     import pyarrow.parquet
 
-    types = dict.fromkeys(columns, pyarrow.null())
     given = {field.name: field.type for field in known or ()}
-    types.update(given)
+    types = dict.fromkeys(columns, pyarrow.null()) | given
 
-    def noting_types() -> Batches:
-        for batch in batches:
-            for name in dict.fromkeys(name for row in batch for name in row if name not in given):
-                try:
-                    values = [row.get(name) for row in batch]
-                    _check_truth_values(values)
-                    found = pyarrow.array(values).type
-                    both = [pyarrow.schema([(name, t)]) for t in (types.get(name, found), found)]
-                    types[name] = pyarrow.unify_schemas(both, promote_options="permissive")[0].type
-                except (pyarrow.ArrowException, OverflowError, ValueError) as error:
-                    raise Error(
-                        f"Parquet cannot hold column {name!r} ({error}). Write .jsonl instead."
-                    ) from error
-            yield batch
+    def note_types(batch: Sequence[Row]) -> None:
+        for name in dict.fromkeys(name for row in batch for name in row if name not in given):
+            try:
+                values = [row.get(name) for row in batch]
+                _check_truth_values(values)
+                found = pyarrow.array(values).type
+                both = [pyarrow.schema([(name, t)]) for t in (types.get(name, found), found)]
+                types[name] = pyarrow.unify_schemas(both, promote_options="permissive")[0].type
+            except (pyarrow.ArrowException, OverflowError, ValueError) as error:
+                raise Error(
+                    f"Parquet cannot hold column {name!r} ({error}). Write .jsonl instead."
+                ) from error
 
-    replay = _spool(noting_types(), spool)
+    replay = _spooled(batches, note_types, spool)
     schema = pyarrow.schema(types, metadata=known.metadata if known else None)
     try:
         with pyarrow.parquet.ParquetWriter(file, schema) as writer:
@@ -174,8 +153,13 @@ def write_rows(
         else:
             spool = stack.enter_context(tempfile.TemporaryFile(dir=path.resolve().parent))
             if format == "parquet":
-                _write_parquet(file, batches, columns, schema, spool)
-            else:
-                _write_delimited(
-                    file, batches, columns, "," if format == "csv" else "\t", exact, spool
-                )
+                return _write_parquet(file, batches, columns, schema, spool)
+            names: Row = dict.fromkeys(columns)
+            replay = _spooled(
+                batches,
+                lambda batch: names.update((name, None) for row in batch for name in row),
+                spool,
+            )
+            file.write(_delimited([names], format, exact))
+            for batch in replay:
+                file.write(_delimited((map(row.get, names) for row in batch), format, exact))

@@ -102,6 +102,12 @@ def test_explain_shows_both_answers_the_repairs_and_the_votes(run):
     assert (printed["bare"]["label"], printed["repaired"]) == ("negative", "A great film")
 
 
+@pytest.mark.parametrize("extra", [[], ["--explain"]])
+def test_an_abstention_has_no_label_in_json(run, extra):
+    (printed,) = objects(run("predict", "a film", "--min-score=0.99", "--json", *extra))
+    assert (printed["label"], printed["abstained"]) == (None, True)
+
+
 def test_repair_keeps_blank_lines_and_columns(run, tmp_path):
     (tmp_path / "in.txt").write_text("A grеat film\n\nNext\n", encoding="utf-8")
     assert run("repair", "--input=in.txt") == "A great film\n\nNext\n"

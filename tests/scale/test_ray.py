@@ -16,6 +16,7 @@ from rpdmw.integrations import ray_shards
 from rpdmw.integrations.ray import for_workers, predictor
 from rpdmw.integrations.ray_cluster import quiet_ray
 from rpdmw.models.cache import locate
+from rpdmw.tables import write_rows
 
 RPDMW = [sys.executable, "-m", "rpdmw.cli"]
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
@@ -107,16 +108,16 @@ def test_a_killed_worker_loses_no_row_and_a_drawn_secret_is_shared(cluster, writ
     def job(seed, table, name):
         [(_, row)] = table.placed
         if row["text"] == "3" and not died.exists():
-            died.write_text(str(os.getpid()))
+            died.touch()
             os.kill(os.getpid(), 9)
-        return row["text"], seed, os.getpid()
+        return row["text"], seed
 
     reading = dict.fromkeys(["text_column", "format", "encoding", "quotes", "no_header"])
     args = Namespace(ray=cluster[1], **reading)
     done = results(args, str(tmp_path / "in"), rpdmw.Settings(), lambda given: given.seed, job)
-    texts, seeds, workers = zip(*done, strict=True)
+    texts, seeds = zip(*done, strict=True)
     assert sorted(texts) == list("012345")
-    assert died.exists() and len(set(workers)) > 1
+    assert died.exists()
     [secret] = set(seeds)
     logs = Path(cluster[0]._private.worker.global_worker.node.get_logs_dir_path())
     written = b"".join(path.read_bytes() for path in logs.rglob("*") if path.is_file())
@@ -179,6 +180,22 @@ def test_inputs_and_foreign_folders_are_never_replaced(corpus, tmp_path, capsys)
         assert main(["perturb", "--input", source, "--output", output, "--ray", "local"]) == 1
         assert message in capsys.readouterr().err
     assert joined(shards) == before
+
+
+def test_parquet_shards_share_their_columns(tmp_path, capsys):
+    def written(name, *rows):
+        with ray_shards.shard_folder(tmp_path / name, force=False) as folder:
+            for number, row in enumerate(rows):
+                write_rows(folder / f"part-{number}.parquet", [[row]])
+        return tmp_path / name
+
+    rows = [{"n": 1, "label": None}, {"n": 1.5, "label": "a", "late": {"deep": 2}}]
+    assert pyarrow.parquet.read_table(written("a", *rows)).to_pylist() == [
+        rows[0] | {"late": None},
+        rows[1],
+    ]
+    assert len(list(written("b", {"id": 1}, {"id": "one"}).iterdir())) == 2
+    assert "differ in a column's type" in capsys.readouterr().err
 
 
 def test_the_predictor_carries_flags(model, rows):

@@ -236,3 +236,8 @@ def test_a_headerless_tsv_with_another_delimiter_is_not_one_column(save, delimit
     with pytest.raises(Error, match="--format csv"):
         read_examples(path, header=False)
     assert read_examples(path, header=False, format="csv")[0] == ["Great film", "Dull film"]
+
+
+def test_a_comma_within_a_columns_name_costs_no_text_its_spaces(tmp_path):
+    (tmp_path / "a.csv").write_text('"city, state",text,label\nx,  indented,a\n')
+    assert read_examples(tmp_path / "a.csv") == (["  indented"], ["a"])
