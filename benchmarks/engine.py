@@ -26,7 +26,6 @@ from benchmarks.common import DATA, print_table, race, rows
 from rpdmw._fast.sentences import trimmed_sentences
 from rpdmw._fast.text import Texts
 from rpdmw._fast.wordpiece import WordPiece
-from rpdmw.perturb.language import Language
 
 START_UP = """
 import time
@@ -37,6 +36,11 @@ rpdmw.Perturber().perturb(["A fine film."])
 called = time.perf_counter()
 print(f"import {imported - start:.3f} s, first Perturber call {called - imported:.3f} s")
 """
+SPELL = rpdmw.Perturber("spell")
+
+
+def corrected(words: list[str]) -> list[str]:
+    return [word for [word] in SPELL.perturb(words, 1, 1)]
 
 
 def compare(
@@ -53,7 +57,7 @@ def speed(tokenizer: Tokenizer) -> None:
     few, megabytes = reviews[:400], Texts(reviews).nbytes / 1e6
     sentences = list(trimmed_sentences(few)[0])
     typos = [row["wrong"].lower() for row in rows("misspellings/birkbeck")[::6]]
-    encoder, speller = WordPiece(tokenizer), Language().speller
+    encoder = WordPiece(tokenizer)
     mixed, drop = rpdmw.Perturber(seed=0), rpdmw.Perturber(["drop"], seed=0)
     deleter = RandomWordAug("delete", aug_min=5, aug_max=5)
 
@@ -97,11 +101,11 @@ def speed(tokenizer: Tokenizer) -> None:
             lambda: encoder.encode(reviews),
         ),
         compare(
-            "spelling, no cache, thousand words/s",
+            "spelling, thousand words/s",
             "symspellpy",
             len(typos) / 1e3,
             lambda: [peers.corrected(word) for word in typos],
-            lambda: speller.correct(typos),
+            lambda: corrected(typos),
         ),
     ]
     print_table(["Work", "Peer", "Peer's rate", "rpdmw", "Ratio"], table)
@@ -121,7 +125,7 @@ def accuracy() -> None:
     typos = [wrong for wrong, _ in pairs]
     shares = (
         sum(fix == right for fix, (_, right) in zip(fixes, pairs, strict=True)) / len(pairs)
-        for fixes in (map(peers.corrected, typos), Language().speller.correct(typos))
+        for fixes in (map(peers.corrected, typos), corrected(typos))
     )
     table.append(["birkbeck, right", "symspellpy", *(f"{share:.1%}" for share in shares)])
     print_table(["Set", "Peer", "Peer's score", "rpdmw"], table)

@@ -89,7 +89,7 @@ def _clean_hatecheck(name: str) -> list[str]:
 
 def _loses_a_word(text: str, repaired: str, language: str | None) -> bool:
     """Whether a word that people commonly write is gone, which a corrected slip is not."""
-    zipf = frequencies(language or "en").usage.zipf
+    zipf = frequencies(language or "en").zipf
     return any(zipf(w) >= WORD_IN_USE_ZIPF for w in set(words(text)) - set(words(repaired)))
 
 

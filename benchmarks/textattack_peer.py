@@ -20,7 +20,7 @@ from textattack.shared.utils import set_seed
 
 import rpdmw
 from benchmarks.common import held_out_sst2, print_table
-from rpdmw._fast.suspects import Words
+from rpdmw._fast.words import word_places
 from rpdmw.evaluation.labels import match_labels
 from rpdmw.integrations.textattack import DefenseWrapper
 from rpdmw.models.cache import ALIASES
@@ -37,7 +37,7 @@ def their_attack(recipe: Any, wrapper: Any, texts: list[str], truth: list[int]) 
     attack.goal_function.query_budget = QUERIES
     start, results = time.perf_counter(), []
     for text, label in zip(texts, truth, strict=True):
-        limit.max_num_words = max(2, len(Words(True)([text])) // 10)
+        limit.max_num_words = max(2, len(word_places([text])) // 10)
         results.append(attack.attack(text, label))
     accuracy = sum(isinstance(result, FailedAttackResult) for result in results) / len(texts)
     queries = sum(result.num_queries - 1 for result in results) / len(texts)

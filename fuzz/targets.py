@@ -19,21 +19,16 @@ from rpdmw._fast import (
     kernels,
     pooling,
     sentences,
-    stream,
-    suspects,
     vocabulary,
     wordmap,
 )
-from rpdmw._fast.lexicon import Lexicon
-from rpdmw._fast.pairs import WordPairs
+from rpdmw._fast.lexicon import Lexicon, WordPairs
 from rpdmw._fast.phrases import Phrases
-from rpdmw._fast.reader import Reader
-from rpdmw._fast.site import Site
-from rpdmw._fast.sources import Sources
+from rpdmw._fast.reader import Reader, Sources
 from rpdmw._fast.spelling import Speller
 from rpdmw._fast.text import Texts
-from rpdmw._fast.usage import Usage
 from rpdmw._fast.wordpiece import WordPiece
+from rpdmw._fast.words import word_places
 from rpdmw.models.cnn import GRAPH, WORDS, Cnn
 from rpdmw.models.cnn_graph import Weights
 from rpdmw.models.folder import MANIFEST, write_manifest
@@ -53,7 +48,7 @@ PIECES = [
     " \t ",
 ]
 SECRET = bytes(16)
-USAGE = Usage(" 400 0\nlol\n 500 1\ngod\n")
+USAGE = Lexicon(" 400 0\nlol\n 500 1\ngod\n")
 SPELLER = Speller(Lexicon("good 900\nbad 800\ngod 70\nfilm 60\nfine 50\nthe 9000\nété 9\n", 1e8))
 SYNONYMS = edits.WordSwap("good\t2 fine\t1 not bad\nfine\t1 good\nété\t1 ß\t1 \n")
 LETTERS = edits.CharacterSwap("o\t1 0\noo\t1 é\né\t1 \n")
@@ -136,25 +131,26 @@ def uncovering(data: Data) -> None:
 
 def finding(data: Data) -> None:
     skip, own = data.ConsumeBool(), texts(data)
-    for finder in (suspects.Words(skip), suspects.UnknownWords(skip, SPELLER.lexicon)):
-        assert all(0 <= start < end <= len(own[row]) for row, start, end in finder(own))
+    for lexicon in (None, SPELLER.lexicon):
+        places = word_places(own, skip, lexicon)
+        assert all(0 <= start < end <= len(own[row]) for row, start, end in places)
 
 
-def plugin(sites: list[Site]) -> list[str | None]:
+def plugin(sites: list[editor.Site]) -> list[str | None]:
     return [site.choice([None, "", site.before, site.after, site.word * 2]) for site in sites]
 
 
 def editing(data: Data) -> None:
     kinds = [
         edits.Drop(),
-        edits.Spell(SPELLER, Usage(" 300 4\ngod\n")),
+        edits.Spell(SPELLER, Lexicon(" 300 4\ngod\n")),
         SYNONYMS,
         LETTERS,
         edits.Callback(plugin),
     ]
     engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3), ["fine"], texts(data))
     protected, k, own = spans(data), data.ConsumeIntInRange(0, 9), texts(data)
-    keys = stream.stream_keys(SECRET, own, [1] * len(own))
+    keys = editor.stream_keys(SECRET, own, [1] * len(own))
     assert len(list(engine.by_key(own, keys, k, 2, protected))) == 2 * len(own)
     assert len(list(engine.by_word(own, SECRET, k / 9, 2, protected))) == 2 * len(own)
     assert list(engine.by_key(own, keys, 0, 1)) == own
@@ -176,11 +172,11 @@ def tables(data: Data) -> None:
 
 def spelling(data: Data) -> None:
     lines, own = text(data), texts(data)
-    speller = Speller(Lexicon(lines, 1e3, own, [2.0] * len(own)))
+    speller = Speller(Lexicon(lines, 1e3, dict.fromkeys(own, 2.0)))
     for word in (*own, *lines.split()[:5]):
         speller.lexicon.zipf(word[1:])
-        speller.correct([word[1:]])
         speller.candidates(word, 2)
+    list(editor.Editor([edits.Spell(speller, USAGE)], [1]).by_word(own, SECRET, 1, 1))
     reader = Reader(
         Sources(speller, USAGE, SYNONYMS, own, [], own, CHANNEL),
         WordPairs(speller.lexicon, lines, 1),

@@ -20,7 +20,7 @@ from pathlib import Path
 import wordfreq
 from wordfreq.language_info import get_language_info
 
-from rpdmw._fast.usage import Role
+from rpdmw._fast.lexicon import Role
 from rpdmw.perturb.shipped import DATA
 
 WORD = re.compile(r"[^\W_]+(?:['.][^\W_]+)*")

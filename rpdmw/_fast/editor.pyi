@@ -1,9 +1,21 @@
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from rpdmw._fast.edits import Edit
 from rpdmw._fast.text import Texts
 
 _Spans = Sequence[Sequence[tuple[int, int]]]
+_T = TypeVar("_T")
+
+class Site:
+    @property
+    def word(self) -> str: ...
+    @property
+    def before(self) -> str: ...
+    @property
+    def after(self) -> str: ...
+    def random(self) -> float: ...
+    def choice(self, options: Sequence[_T]) -> _T: ...
 
 class Editor:
     def __init__(
@@ -29,3 +41,5 @@ class Editor:
         replicates: int,
         protected: _Spans = (),
     ) -> Texts: ...
+
+def stream_keys(secret: bytes, texts: Iterable[str], counts: Iterable[int]) -> list[int]: ...

@@ -16,15 +16,17 @@ from libcpp.vector cimport vector
 from rpdmw._fast.edits cimport Edit, Memo
 from rpdmw._fast.lexicon cimport find_lowered
 from rpdmw._fast.phrases cimport Phrases
-from rpdmw._fast.site cimport Site
 from rpdmw._fast.stream cimport (
     Secret, branch, content_key, draw, draw_below, draw_fraction, draw_weighted, read_secret,
 )
 from rpdmw._fast.text cimport (
-    Span, Texts, View, Writer, append, as_texts, char_at, is_space, part, previous, view_of,
+    Span, Texts, View, Writer, append, as_texts, char_at, is_space, part, previous, to_str,
+    view_of, width,
 )
 from rpdmw._fast.wordmap cimport WordMap
 from rpdmw._fast.words cimport CharacterSpans, find_words, remove_protected
+
+include "site.pxi"
 
 
 cdef struct Change:
@@ -46,8 +48,7 @@ cdef class Plan:
 
     cdef Editor editor
     cdef Texts texts
-    cdef list memos
-    cdef vector[PyObject*] memo_of
+    cdef Memo memo
     cdef vector[Change] changes
     cdef vector[Variant] variants
     cdef string replacements
@@ -55,10 +56,7 @@ cdef class Plan:
     cdef vector[uint32_t] chosen
 
     def __cinit__(self, Editor editor not None, Texts texts not None):
-        self.editor, self.texts = editor, texts
-        self.memos = [Memo() for _ in editor.edits]
-        for memo in self.memos:
-            self.memo_of.push_back(<PyObject*>memo)
+        self.editor, self.texts, self.memo = editor, texts, Memo()
 
     cdef inline int edit(self, View text, Span word, uint64_t* stream) except -1 nogil:
         cdef Py_ssize_t start = self.replacements.size()
@@ -68,7 +66,7 @@ cdef class Plan:
         if self.editor.in_python[i]:
             self.changes.push_back(Change(word, Span(-1, -1), draw(stream), i))
         elif (<Edit>self.editor.edit_of[i]).rewrite(
-            part(text, word.start, word.end), stream, <Memo>self.memo_of[i], self.replacements
+            part(text, word.start, word.end), stream, self.memo, self.replacements
         ) and self.is_allowed(start):
             self.changes.push_back(Change(word, Span(start, self.replacements.size()), 0, i))
         return 0
@@ -107,22 +105,20 @@ cdef class Plan:
             self.taken[pick] = True
             self.chosen.push_back(pick)
         sort(self.chosen.begin(), self.chosen.end())
-        for i in range(self.chosen.size()):
-            self.taken[self.chosen[i]] = False
-            self.edit(text, words[self.chosen[i]], &stream)
+        for pick in self.chosen:
+            self.taken[pick] = False
+            self.edit(text, words[pick], &stream)
         return 0
 
     cdef int edit_by_word(
         self, View text, vector[Span]& words, double rate, Secret secret, size_t replicate
     ) except -1 nogil:
         """Edit each word with probability `rate`, by draws that no other word affects."""
-        cdef size_t i
         cdef uint64_t stream
-        for i in range(words.size()):
-            stream = content_key(secret, part(text, words[i].start, words[i].end), True)
-            stream = branch(stream, replicate)
+        for word in words:
+            stream = branch(content_key(secret, part(text, word.start, word.end), True), replicate)
             if draw_fraction(&stream) < rate:
-                self.edit(text, words[i], &stream)
+                self.edit(text, word, &stream)
         return 0
 
     cdef int call_python(self, Py_ssize_t edit, function) except -1:
@@ -152,15 +148,15 @@ cdef class Plan:
         return 0
 
     cdef int write(self, Writer writer) except -1 nogil:
-        cdef size_t v, i, dropped, first = 0, size = self.replacements.size()
+        cdef size_t i, dropped, first = 0, size = self.replacements.size()
         cdef Py_ssize_t done
         cdef Variant variant
         cdef Change* change
-        for v in range(self.variants.size()):
-            size += self.variants[v].text.size
+        for variant in self.variants:
+            size += variant.text.size
         writer.data.reserve(size)
-        for v in range(self.variants.size()):
-            variant, done, dropped = self.variants[v], 0, 0
+        for variant in self.variants:
+            done, dropped = 0, 0
             for i in range(first, variant.changes_end):
                 change = &self.changes[i]
                 if change.replacement.start < 0:
@@ -222,8 +218,7 @@ cdef class Editor:
     def __cinit__(self, edits, weights, never=(), phrases=()):
         """No edit puts in a word of `never`. Each of `phrases` is drawn as one word."""
         self.never, self.phrases = WordMap(never, True), Phrases(phrases)
-        self.edits = tuple(edits)
-        self.running_totals = list(accumulate(weights))
+        self.edits, self.running_totals = tuple(edits), list(accumulate(weights))
         if not self.edits or len(self.edits) != len(self.running_totals):
             raise ValueError("one weight an edit is needed")
         for edit in self.edits:
@@ -283,3 +278,21 @@ cdef class Editor:
         with nogil:
             plan.write(writer)
         return writer.finish()
+
+
+def stream_keys(bytes secret not None, texts, counts):
+    """`counts[i]` independent keys for text i, which depend on the secret and that text alone."""
+    cdef Secret key = read_secret(secret)
+    cdef Texts batch = as_texts(texts)
+    cdef vector[size_t] wanted = counts
+    cdef vector[uint64_t] keys
+    cdef uint64_t root
+    cdef size_t i, j
+    if wanted.size() != batch.views.size():
+        raise ValueError("one count a text is needed")
+    with nogil:
+        for i in range(wanted.size()):
+            root = content_key(key, batch.views[i], False)
+            for j in range(wanted[i]):
+                keys.push_back(branch(root, j))
+    return keys

@@ -1,8 +1,8 @@
 from collections.abc import Callable
 
-from rpdmw._fast.site import Site
+from rpdmw._fast.editor import Site
+from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.spelling import Speller
-from rpdmw._fast.usage import Usage
 
 def cased_like(replacement: str, original: str) -> str: ...
 
@@ -10,7 +10,7 @@ class Edit: ...
 class Drop(Edit): ...
 
 class Spell(Edit):
-    def __init__(self, speller: Speller, usage: Usage) -> None: ...
+    def __init__(self, speller: Speller, usage: Lexicon) -> None: ...
 
 class WordSwap(Edit):
     def __init__(self, lines: str) -> None: ...

@@ -2,14 +2,13 @@
 
 cimport cython
 
-from rpdmw._fast.lexicon cimport find_lowered
+from rpdmw._fast.lexicon cimport MISSPELT, Lexicon, Use, find_lowered
 from rpdmw._fast.spelling cimport Candidate, Speller
 from rpdmw._fast.stream cimport draw_below, draw_weighted
 from rpdmw._fast.text cimport (
     Texts, append, append_char, char_at, cut, is_alpha, is_lower, is_upper, part, read_number,
     to_str, to_upper, width,
 )
-from rpdmw._fast.usage cimport MISSPELT, Usage, Use
 
 cdef enum:
     SHORTEST_CAPITALISED = 5
@@ -39,7 +38,7 @@ def cased_like(str replacement not None, str original not None):
 
 @cython.final
 cdef class Memo:
-    """What an edit has worked out during one call, on one thread."""
+    """The corrections that were worked out during one call, on one thread."""
 
     def __cinit__(self):
         self.words = WordMap()
@@ -58,9 +57,9 @@ cdef class Drop(Edit):
 
 cdef class Spell(Edit):
     cdef Speller speller
-    cdef Usage usage
+    cdef Lexicon usage
 
-    def __cinit__(self, Speller speller not None, Usage usage not None):
+    def __cinit__(self, Speller speller not None, Lexicon usage not None):
         self.speller, self.usage = speller, usage
         speller.prepare(1)
         speller.prepare(2)
@@ -84,7 +83,7 @@ cdef class Spell(Edit):
             self.speller.search(word, 1, &near, COMMON_ZIPF - PLAIN_SLIP)
             for found in near:
                 if found.number == number and found.cost <= PLAIN_SLIP:
-                    return number if self.speller.lexicon.zipfs[number] >= COMMON_ZIPF else -1
+                    return number if self.speller.lexicon.uses[number].zipf >= COMMON_ZIPF else -1
         return -1
 
     cdef int rewrite(self, View word, uint64_t* stream, Memo memo, string& out) except -1 nogil:

@@ -7,8 +7,9 @@ cimport cython
 from libcpp.utility cimport pair
 
 from rpdmw._fast.text cimport (
-    Texts, append_char, as_texts, byte_at, char_at, count_chars, is_alpha, is_ascii_digit,
-    is_ascii_letter, is_numeric, is_space, part, previous, to_lower, view_of, width,
+    Cursor, Texts, append_char, as_texts, byte_at, char_at, characters_before, count_chars,
+    is_alpha, is_ascii_digit, is_ascii_letter, is_numeric, is_space, part, previous, to_lower,
+    view_of, width,
 )
 from rpdmw._fast.words cimport CharacterSpans, next_chunk
 
@@ -119,41 +120,39 @@ cdef class Phrases:
         cdef Texts batch = as_texts(texts)
         cdef vector[Span] spans
         cdef vector[int32_t] numbers
-        cdef Py_ssize_t start, end, done
+        cdef Cursor cursor
         cdef size_t row, i
         found = []
         for row in range(batch.views.size()):
-            text, end, done = batch.views[row], 0, 0
-            self.find_whole(text, skip_literals, spans, numbers)
+            cursor = Cursor(batch.views[row], 0, 0)
+            self.find_whole(cursor.text, skip_literals, spans, numbers)
             for i in range(spans.size()):
-                start = end + count_chars(part(text, done, spans[i].start))
-                end = start + count_chars(part(text, spans[i].start, spans[i].end))
-                done = spans[i].end
-                found.append((row, start, end, numbers[i]))
+                start = characters_before(&cursor, spans[i].start)
+                found.append((row, start, characters_before(&cursor, spans[i].end), numbers[i]))
         return found
 
     def covered(self, texts):
         """For each text, the spans that any phrase covers, counted in characters."""
         cdef Texts batch = as_texts(texts)
         cdef vector[CharacterSpans] found = vector[CharacterSpans](batch.views.size())
-        cdef Py_ssize_t at, start, end, done
+        cdef Py_ssize_t at, start, end
+        cdef Cursor cursor
         cdef size_t row
         cdef View text
         cdef Span span
         cdef string key
         with nogil:
             for row in range(batch.views.size()):
-                text, at, start, done = batch.views[row], 0, 0, 0
+                text, at, cursor = batch.views[row], 0, Cursor(batch.views[row], 0, 0)
                 while at < text.size:
                     span = Span(at, token_end(text, at))
                     at = span.end + (byte_at(text, span.end) == b" ")
                     if self.match(text, &span, key) < 0:
                         continue
-                    start, done = start + count_chars(part(text, done, span.start)), span.start
-                    end = start + count_chars(part(text, span.start, span.end))
+                    start = characters_before(&cursor, span.start)
+                    end = characters_before(&cursor, span.end)
                     if found[row].size() and start <= found[row].back().second:
-                        end = max(end, found[row].back().second)
-                        found[row][found[row].size() - 1].second = end
-                    else:
-                        found[row].push_back(pair[Py_ssize_t, Py_ssize_t](start, end))
+                        start, end = found[row].back().first, max(end, found[row].back().second)
+                        found[row].pop_back()
+                    found[row].push_back(pair[Py_ssize_t, Py_ssize_t](start, end))
         return found

@@ -1,10 +1,23 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from rpdmw._fast.pairs import WordPairs
-from rpdmw._fast.sources import Sources
+from rpdmw._fast.edits import WordSwap
+from rpdmw._fast.lexicon import Lexicon, WordPairs
+from rpdmw._fast.spelling import Speller
 from rpdmw._fast.text import Texts
 
 _Spans = Sequence[Sequence[tuple[int, int]]]
+
+class Sources:
+    def __init__(
+        self,
+        speller: Speller,
+        usage: Lexicon,
+        synonyms: WordSwap,
+        model_words: Iterable[str],
+        fixed: Iterable[str],
+        alarming: Iterable[str],
+        channel: Mapping[str, float],
+    ) -> None: ...
 
 class Reader:
     def __init__(self, sources: Sources, pairs: WordPairs) -> None: ...

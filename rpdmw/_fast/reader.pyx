@@ -10,20 +10,23 @@ from functools import partial
 from rpdmw._fast.threads import map_shards
 
 cimport cython
-from libc.math cimport fmod, pow
-from libc.stdint cimport int32_t, uint64_t
+from libc.math cimport fmod, log10, pow
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from rpdmw._fast.edits cimport append_like
-from rpdmw._fast.lexicon cimport find_lowered
-from rpdmw._fast.pairs cimport WordPairs
-from rpdmw._fast.sources cimport Source, Sources, SourceMemo
+from rpdmw._fast.edits cimport WordSwap, append_like
+from rpdmw._fast.lexicon cimport MISSPELT, STANDARD, Lexicon, WordPairs, find_lowered
+from rpdmw._fast.spelling cimport Candidate, Speller
 from rpdmw._fast.stream cimport Secret, content_key, draw_fraction, read_secret
 from rpdmw._fast.text cimport (
-    Span, Texts, View, Writer, append, as_texts, count_chars, part, to_str, view_of,
+    Cursor, Span, Texts, View, Writer, append, as_texts, char_at, characters_before, is_alpha,
+    is_upper, part, to_str, view_of, width,
 )
+from rpdmw._fast.wordmap cimport WordMap
 from rpdmw._fast.words cimport CharacterSpans, find_words, remove_protected
+
+include "sources.pxi"
 
 
 cdef struct Doubt:
@@ -56,11 +59,10 @@ cdef class Odds:
 cdef int split_at_hyphens(View text, vector[Span]& words) except -1 nogil:
     cdef vector[Span] parts
     cdef Py_ssize_t at, start
-    cdef size_t i
-    for i in range(words.size()):
-        start = words[i].start
-        for at in range(words[i].start, words[i].end + 1):
-            if at == words[i].end or text.data[at] == b"-":
+    for word in words:
+        start = word.start
+        for at in range(word.start, word.end + 1):
+            if at == word.end or text.data[at] == b"-":
                 parts.push_back(Span(start, at))
                 start = at + 1
     words.swap(parts)
@@ -118,24 +120,21 @@ cdef class Reader:
         return found
 
     cdef list list_swaps(self, View text, Odds odds, float least):
-        cdef Py_ssize_t done = 0, start = 0
-        cdef Doubt doubt
-        cdef Source source
-        cdef View written
+        cdef Cursor cursor = Cursor(text, 0, 0)
         cdef string reading
         cdef float lead
         cdef size_t i
         swaps = []
         for doubt in odds.doubts:
-            start += count_chars(part(text, done, doubt.word.start))
-            done, written = doubt.word.start, part(text, doubt.word.start, doubt.word.end)
+            written = part(text, doubt.word.start, doubt.word.end)
             for i in range(doubt.first + 1, doubt.end):
                 source = odds.readings[i]
                 lead = source.odds - odds.readings[doubt.first].odds
                 if lead >= least:
                     reading.clear()
                     append_like(reading, self.pairs.lexicon.words.word(source.number), written)
-                    end = start + count_chars(written)
+                    start = characters_before(&cursor, doubt.word.start)
+                    end = characters_before(&cursor, doubt.word.end)
                     swaps.append((lead, start, end, to_str(view_of(reading))))
         return swaps
 
@@ -179,11 +178,9 @@ cdef class Reader:
         odds.readings.clear()
         odds.running_totals.clear()
         odds.numbers.clear()
-        for i in range(count):
-            word = odds.words[i]
-            odds.numbers.push_back(
-                find_lowered(self.pairs.lexicon.words, part(text, word.start, word.end))
-            )
+        for word in odds.words:
+            written = part(text, word.start, word.end)
+            odds.numbers.push_back(find_lowered(self.pairs.lexicon.words, written))
         for i in range(count):
             word = odds.words[i]
             written = part(text, word.start, word.end)
@@ -217,11 +214,9 @@ cdef class Reader:
     cdef int write(self, View text, Odds odds, double offset, Writer writer) except -1 nogil:
         """Write the sample at `offset`, or the likeliest reading if that is negative."""
         cdef Py_ssize_t done = 0
-        cdef size_t i, chosen
-        cdef Doubt doubt
+        cdef size_t chosen
         cdef double point
-        for i in range(odds.doubts.size()):
-            doubt = odds.doubts[i]
+        for doubt in odds.doubts:
             chosen = doubt.best
             if offset >= 0:
                 point = fmod(doubt.phase + offset, 1) * odds.running_totals[doubt.end - 1]

@@ -4,8 +4,6 @@ Two words within n edits share a string that n deletions make from each one's fi
 index maps the hash of each such string to its words, in two flat arrays.
 """
 
-from rpdmw._fast.threads import map_shards
-
 cimport cython
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
@@ -13,7 +11,7 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 
 from rpdmw._fast.slips cimport IMPOSSIBLE, least_slip_cost, slip_cost
-from rpdmw._fast.text cimport Texts, as_texts, char_at, to_lower, to_str, width
+from rpdmw._fast.text cimport Texts, char_at, to_lower, to_str, width
 
 cdef enum:
     PREFIX = 7
@@ -105,21 +103,18 @@ cdef class Speller:
         cdef Index* index = &self.indexes[edits - 1]
         cdef Index built
         cdef vector[pair[float, uint32_t]] offered
-        cdef pair[float, uint32_t] word
         cdef uint32_t buckets[MOST_KEYS]
         cdef uint32_t number
         cdef size_t i, bucket_count
         cdef Letters letters
         cdef Entry entry
-        cdef View spelt
         if index.starts.size():
             return 0
-        for number in range(self.lexicon.zipfs.size()):
-            spelt = self.lexicon.words.word(number)
-            if self.lexicon.zipfs[number] > 0 and self.never.find(spelt) < 0:
-                if read_letters(spelt, &letters):
-                    offered.push_back(pair[float, uint32_t](self.lexicon.zipfs[number], number))
-        if self.lexicon.zipfs.size() >> 24:
+        for number in range(self.lexicon.uses.size()):
+            spelt, zipf = self.lexicon.words.word(number), self.lexicon.uses[number].zipf
+            if zipf > 0 and self.never.find(spelt) < 0 and read_letters(spelt, &letters):
+                offered.push_back(pair[float, uint32_t](zipf, number))
+        if self.lexicon.uses.size() >> 24:
             raise ValueError("a lexicon holds at most 16 million words")
         # Buckets fill from the back, so the commonest word of each comes first.
         sort(offered.begin(), offered.end())
@@ -188,8 +183,8 @@ cdef class Speller:
                     continue
                 if every:
                     every.push_back(Candidate(number, cost))
-                elif self.lexicon.zipfs[number] - cost > best_score:
-                    best, best_score = number, self.lexicon.zipfs[number] - cost
+                elif self.lexicon.uses[number].zipf - cost > best_score:
+                    best, best_score = number, self.lexicon.uses[number].zipf - cost
         return best
 
     cdef int32_t correction(self, View word) except -2 nogil:
@@ -199,25 +194,6 @@ cdef class Speller:
             return -1
         number = self.search(word, 1, NULL)
         return number if number >= 0 else self.search(word, 2, NULL)
-
-    def correct(self, words):
-        """Each word's correction in lower case, or the word itself if it is known or has none."""
-        return list(Texts.join(map_shards(self._correct_shard, as_texts(words), 100)))
-
-    def _correct_shard(self, first, Texts words not None):
-        cdef Texts result = words.sibling()
-        cdef size_t i
-        cdef int32_t number
-        self.prepare(1)
-        self.prepare(2)
-        result.owners.append(self.lexicon)
-        with nogil:
-            for i in range(words.views.size()):
-                number = self.correction(words.views[i])
-                result.views.push_back(
-                    words.views[i] if number < 0 else self.lexicon.words.word(number)
-                )
-        return result
 
     def candidates(self, str word not None, int edits):
         """Each word within `edits`, mapped to its Zipf frequency and the cost of the slip."""
@@ -229,6 +205,6 @@ cdef class Speller:
         self.search(batch.views[0], edits, &every)
         return {
             to_str(self.lexicon.words.word(found.number)):
-                (self.lexicon.zipfs[found.number], found.cost)
+                (self.lexicon.uses[found.number].zipf, found.cost)
             for found in every
         }

@@ -10,9 +10,10 @@ import unicodedata
 from libc.stdint cimport uint8_t
 from libc.string cimport memchr, memcmp
 
+from rpdmw._fast.lexicon cimport Lexicon
 from rpdmw._fast.text cimport (
-    byte_at, char_at, count_chars, is_alpha, is_ascii_digit, is_ascii_letter, is_numeric, is_space,
-    part, width,
+    Cursor, Texts, as_texts, byte_at, char_at, characters_before, is_alpha, is_ascii_digit,
+    is_ascii_letter, is_numeric, is_space, part, width,
 )
 
 cdef enum:
@@ -177,13 +178,29 @@ cdef int find_words(View text, vector[Span]& words, bint skip_literals) except -
 cdef void remove_protected(View text, vector[Span]& words, CharacterSpans& spans) noexcept nogil:
     """Remove the words that overlap `spans`, which count characters and are sorted."""
     cdef size_t i, kept = 0, span = 0
-    cdef Py_ssize_t start, end = 0, done = 0
+    cdef Cursor cursor = Cursor(text, 0, 0)
     for i in range(words.size()):
-        start = end + count_chars(part(text, done, words[i].start))
-        end, done = start + count_chars(part(text, words[i].start, words[i].end)), words[i].end
+        start = characters_before(&cursor, words[i].start)
         while span < spans.size() and spans[span].second <= start:
             span += 1
-        if span == spans.size() or spans[span].first >= end:
+        if span == spans.size() or spans[span].first >= characters_before(&cursor, words[i].end):
             words[kept] = words[i]
             kept += 1
     words.erase(words.begin() + kept, words.end())
+
+
+def word_places(texts, bint skip_literals=True, Lexicon unknown_to=None):
+    """The words, or only those `unknown_to` a lexicon, as (row, start, end) in characters."""
+    cdef Texts batch = as_texts(texts)
+    cdef vector[Span] words
+    cdef Cursor cursor
+    cdef size_t row
+    places = []
+    for row in range(batch.views.size()):
+        cursor = Cursor(batch.views[row], 0, 0)
+        find_words(cursor.text, words, skip_literals)
+        for at in words:
+            if unknown_to is None or unknown_to.zipf_of(part(cursor.text, at.start, at.end)) < 0:
+                start = characters_before(&cursor, at.start)
+                places.append((row, start, characters_before(&cursor, at.end)))
+    return places

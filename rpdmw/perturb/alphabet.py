@@ -8,7 +8,7 @@ from functools import cached_property
 import regex
 from anyascii import anyascii
 
-from rpdmw._fast.glyphs import Trait, Trick
+from rpdmw._fast.decoder import Trait, Trick
 from rpdmw.perturb.repairs import characters
 from rpdmw.perturb.repairs.costs import INNER_MARKS, RESPELLINGS, STAND_INS
 from rpdmw.perturb.repairs.lookalikes import APOSTROPHES, letters_behind, resemblances

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from functools import cache, cached_property, lru_cache, partial
 from statistics import fmean
 
-from rpdmw._fast.glyphs import Glyphs
-from rpdmw._fast.novelty import Novelty
-from rpdmw._fast.trie import Trie
-from rpdmw._fast.usage import Role, Usage
+from rpdmw._fast.decoder import Glyphs, Novelty, Trie
+from rpdmw._fast.lexicon import Lexicon, Role
 from rpdmw.errors import Error, import_extra, unknown
 from rpdmw.perturb.alphabet import Alphabet
 from rpdmw.perturb.shipped import by_language, shipped
@@ -47,7 +45,7 @@ def ranked_words(code: str) -> list[tuple[float, list[str]]]:
 
 
 def group(zipf: float, roles: int, words: list[str]) -> str:
-    """Words as `Usage` reads them."""
+    """Words as `Lexicon` reads them."""
     return "\n".join([f" {round(100 * zipf)} {int(roles)}", *words, ""])
 
 
@@ -70,7 +68,7 @@ class Frequencies:
                 for zipf, words in ranked
             )
         rude = by_language("rude_words.txt.gz").get(code, "").split()
-        self.usage = Usage(
+        self.usage = Lexicon(
             lines
             + group(RUDE_ZIPF, Role.RUDE, [self.fold(word) for word in rude])
             + group(
@@ -79,6 +77,9 @@ class Frequencies:
         )
         sample = "".join(lines[: 20 * LETTERS_SAMPLE].split()[:LETTERS_SAMPLE])
         self.glyphs = Glyphs(Alphabet(sample, self.fold).describe)
+
+    def zipf(self, word: str) -> float:
+        return self.usage.listed_zipf(self.fold(word))
 
     @cached_property
     def trie(self) -> Trie:
@@ -92,17 +93,17 @@ class Frequencies:
     def share_of_compounds(self) -> float:
         """Of the listed words, those that are two common ones: 22% in German, 2% in Spanish."""
         words = [word for _, own in ranked_words(self.code) for word in own]
-        sample, zipf = words[:: len(words) // COMPOUNDS_SAMPLE + 1], self.usage.zipf
+        sample, zipf = words[:: len(words) // COMPOUNDS_SAMPLE + 1], self.usage.listed_zipf
         cuts = ((word, range(PART_LETTERS, len(word) - PART_LETTERS + 1)) for word in sample)
         return fmean(
             any(zipf(word[:at]) > PART_ZIPF < zipf(word[at:]) for at in own) for word, own in cuts
         )
 
     @cached_property
-    def elsewhere(self) -> Usage:
+    def elsewhere(self) -> Lexicon:
         """The commonest words of the other languages that are written in Latin letters."""
         lists = by_language("common_words.txt.gz")
-        return Usage("".join(lines for code, lines in lists.items() if code != self.code))
+        return Lexicon("".join(lines for code, lines in lists.items() if code != self.code))
 
 
 @cache

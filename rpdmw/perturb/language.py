@@ -5,12 +5,10 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property, lru_cache
 
+from rpdmw._fast.decoder import Trie
 from rpdmw._fast.edits import WordSwap
-from rpdmw._fast.lexicon import Lexicon
-from rpdmw._fast.pairs import WordPairs
+from rpdmw._fast.lexicon import Lexicon, Role, WordPairs
 from rpdmw._fast.spelling import Speller
-from rpdmw._fast.trie import Trie
-from rpdmw._fast.usage import Role, Usage
 from rpdmw.perturb.frequencies import (
     ENGLISH,
     STANDARD_ZIPF,
@@ -45,14 +43,12 @@ def english_words() -> str:
 
 
 def _speller(code: str, added: dict[str, float]) -> Speller:
-    lines = english_words()
-    if code != ENGLISH:  # rarer words are known, but not offered as corrections
-        ranked = (
-            (z * (z >= STANDARD_ZIPF), words) for z, words in ranked_words(code) if z > TYPO_ZIPF
-        )
-        lines, added = "", {word: zipf for zipf, words in ranked for word in words} | added
-    lexicon = Lexicon(lines, FREQUENCY_TOTAL, added, list(added.values()))
-    return Speller(lexicon, slurs(code))
+    if code == ENGLISH:
+        lines = english_words()
+    else:  # rarer words are known, but not offered as corrections
+        ranked = ((zipf, words) for zipf, words in ranked_words(code) if zipf > TYPO_ZIPF)
+        lines = "".join(group(zipf * (zipf >= STANDARD_ZIPF), 0, words) for zipf, words in ranked)
+    return Speller(Lexicon(lines, FREQUENCY_TOTAL, added), slurs(code))
 
 
 @lru_cache(4)
@@ -136,7 +132,7 @@ class Language:
     def pairs(self) -> WordPairs:
         """Only English has counts of word pairs."""
         if self.code != ENGLISH:
-            return WordPairs(Lexicon("", 1), "", 1)
+            return WordPairs(Lexicon(""), "", 1)
         return _pairs(self.lexicon) if self.model_words or self.user_words else _english_pairs()
 
     @property
@@ -153,7 +149,7 @@ class Language:
             for word, zipf in words.items()
             if word.isprintable() and " " not in word
         ]
-        return Trie(Usage("".join(lines)), known.glyphs, known.usage)
+        return Trie(Lexicon("".join(lines)), known.glyphs, known.usage)
 
     def __getstate__(self) -> dict[str, object]:
         return {k: v for k, v in vars(self).items() if k not in BUILT}

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from rpdmw._fast.edits import Callback, CharacterSwap, Drop, Edit, Spell, WordSwap
-from rpdmw._fast.suspects import Words
+from rpdmw._fast.words import word_places
 from rpdmw.errors import Error
 from rpdmw.hooks import (
     Register,
@@ -63,7 +63,7 @@ def phrases_of(entries: list[Registered]) -> list[str]:
     """The keys of word tables that are not one word of letters, such as `gr8` and `no cap`."""
     tables = [t for t in map(table_or_function, entries) if isinstance(t, WordTable)]
     keys = [word_key(key) for table in tables for key in table.replacements if not key.isalpha()]
-    words = {row for row, start, end in Words(False)(keys) if end - start == len(keys[row])}
+    words = {row for row, start, end in word_places(keys, False) if end - start == len(keys[row])}
     return [key for row, key in enumerate(keys) if row not in words]
 
 

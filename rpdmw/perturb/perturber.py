@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rpdmw._fast import sentences
-from rpdmw._fast.editor import Editor
-from rpdmw._fast.stream import stream_keys
+from rpdmw._fast.editor import Editor, stream_keys
 from rpdmw._fast.text import Texts
 from rpdmw.errors import Error, unknown
 from rpdmw.hooks import Registry, with_defaults

@@ -8,9 +8,8 @@ from functools import cache, cached_property
 from operator import itemgetter
 
 from rpdmw._fast.edits import cased_like
-from rpdmw._fast.pairs import WordPairs
-from rpdmw._fast.reader import Reader
-from rpdmw._fast.sources import Sources
+from rpdmw._fast.lexicon import WordPairs
+from rpdmw._fast.reader import Reader, Sources
 from rpdmw.perturb.frequencies import ENGLISH
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.protection import Protection

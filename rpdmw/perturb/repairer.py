@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import or_
 from typing import Any
 
-from rpdmw._fast import surroundings
+from rpdmw._fast.decoder import Knowledge, foreign
 from rpdmw.hooks import Registry, with_defaults
 from rpdmw.limits import checked_count, checked_texts
 from rpdmw.perturb import repairs as built_ins
@@ -102,34 +102,27 @@ class Repairer:
 
     def foreign(self, texts: list[str]) -> list[list[tuple[int, int]]]:
         """For each text, the spans that seem to be in another language."""
-        return surroundings.foreign(self._knowledge, texts)
+        return foreign(self._knowledge, checked_texts(texts))
 
     @cached_property
-    def _knowledge(self) -> Any:
+    def _knowledge(self) -> Knowledge:
         return Decoding(self.language, self.bold, 0).knowledge
 
     def _apply(self, texts: list[str], doubts: Doubts = None) -> Changes:
         """Repair `texts` in place. Yields each row that a step changes, with those changes."""
         for step in self._steps:
-            for row, found in step.changes(texts, doubts):
+            for row, found in step(texts, doubts):
                 if fixes := self._open(texts[row], found):
                     texts[row] = applied(texts[row], fixes)
                     yield row, fixes
 
     def _open(self, text: str, places: list[Any]) -> list[Any]:
         """Those places that are not protected."""
-        return (
-            apart_from(places, self.protection.spans(text))
-            if places and self.protection
-            else places
-        )
+        is_guarded = places and self.protection
+        return apart_from(places, self.protection.spans(text)) if is_guarded else places
 
     def __getstate__(self) -> dict[str, object]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("_steps", "_knowledge")
-        }
+        return {k: v for k, v in vars(self).items() if k not in ("_steps", "_knowledge")}
 
 
 @cache

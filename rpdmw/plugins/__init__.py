@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rpdmw._fast.site import Site as Site
+    from rpdmw._fast.editor import Site as Site
     from rpdmw.evaluation.attack.kinds import Target as Target
     from rpdmw.hooks import Register as Register
     from rpdmw.models.loaders import ModelRequest as ModelRequest
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ModelRequest": "rpdmw.models.loaders",
     "Register": "rpdmw.hooks",
-    "Site": "rpdmw._fast.site",
+    "Site": "rpdmw._fast.editor",
     "Suspect": "rpdmw.perturb.repairs.step",
     "Target": "rpdmw.evaluation.attack.kinds",
     "WholeText": "rpdmw.perturb.repairs.step",

@@ -4,9 +4,10 @@ import string
 import pytest
 from symspellpy import SymSpell, Verbosity
 
+import rpdmw
 from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.spelling import Speller
-from rpdmw.perturb.language import FREQUENCY_TOTAL, Language, frequency_list
+from rpdmw.perturb.language import FREQUENCY_TOTAL, frequency_list
 
 
 def slip(word, rng):
@@ -33,4 +34,4 @@ def test_finds_every_word_that_symspellpy_finds(edits):
 def test_the_likelier_slip_beats_the_commoner_word():
     typos = ["begining", "recieve", "acount", "film", "Film", "zzzzzzzzzz", "x" * 100]
     expected = ["beginning", "receive", "account", "film", "Film", "zzzzzzzzzz", "x" * 100]
-    assert Language().speller.correct(typos) == expected
+    assert rpdmw.Perturber("spell").perturb(typos, 1, 1) == [[word] for word in expected]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from random import Random
 
-from rpdmw._fast.suspects import Words
+from rpdmw._fast.words import word_places
 from rpdmw.evaluation.attack.kinds import Kind, Target
 from rpdmw.evaluation.attack.search import Edits
 from rpdmw.perturb.language import Language
@@ -34,7 +34,7 @@ class Candidates:
         is_wanted: Callable[[str], bool] = bool,  # of a word in lower case
     ) -> "Candidates":
         """The kinds take turns in each word's list."""
-        places = Words(True)([text])
+        places = word_places([text])
         targets = [
             Target(0, text, start, end, random, language)
             for _, start, end in places

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rpdmw._fast.glyphs import Trick
+from rpdmw._fast.decoder import Trick
 from rpdmw.hooks import Register, hookimpl
 
 GUESSES = Trick.SLIP | Trick.VOWELS | Trick.APOSTROPHE | Trick.RESPELT | Trick.REVERSED

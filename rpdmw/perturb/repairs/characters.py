@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import regex
 
-from rpdmw._fast.glyphs import Trait
+from rpdmw._fast.decoder import Trait
 from rpdmw.perturb.repairs import turned
 from rpdmw.perturb.repairs.lookalikes import unstyled
 from rpdmw.perturb.repairs.turned import Zipf

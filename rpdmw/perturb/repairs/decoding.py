@@ -5,12 +5,11 @@ from itertools import groupby
 from operator import itemgetter
 
 from rpdmw._fast import decoder
-from rpdmw._fast.glyphs import Trait, Trick
-from rpdmw._fast.knowledge import Knowledge
+from rpdmw._fast.decoder import Knowledge, Trait, Trick
 from rpdmw.perturb.frequencies import ENGLISH, Frequencies
 from rpdmw.perturb.language import Language
 from rpdmw.perturb.repairs import characters, costs
-from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts, Step
+from rpdmw.perturb.repairs.step import Alternatives, Change, Changes, Doubts
 
 BOLD_ONLY = Trick.ACCENT | Trick.STRETCH | Trick.REVERSED | Trick.CASE | Trick.RESPELT
 BOLD_LAYERS = Trait.ESCAPE | Trait.EMOJI
@@ -32,11 +31,11 @@ def _costs(known: Frequencies, bold: bool) -> dict[str, float]:
     return costs.PLAIN | own | {"listed": -0.8, "unlisted": 1.0, "rough": 1.5}
 
 
-class Decoding(Step):
+class Decoding:
     def __init__(self, language: Language, bold: bool, tricks: int) -> None:
         known = language.frequencies
         self._glyphs = known.glyphs
-        self._reader = characters.Reader(lambda word: known.usage.zipf(known.fold(word)), bold)
+        self._reader = characters.Reader(known.zipf, bold)
         self._layered = sum(characters.TRAITS) - (0 if bold else BOLD_LAYERS)
         if not tricks & Trick.LOOKALIKE:  # the layers go with the step `characters`
             self._layered = 0
@@ -51,7 +50,7 @@ class Decoding(Step):
             bold,
         )
 
-    def changes(self, texts: list[str], doubts: Doubts) -> Changes:
+    def __call__(self, texts: list[str], doubts: Doubts) -> Changes:
         layered = dict(self._glyphs.rows_with(texts, self._layered))
         for row in layered:
             for trait, layer in LAYERS:

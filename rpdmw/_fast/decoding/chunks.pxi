@@ -1,46 +1,33 @@
-"""Sorts the chunks of a text into clean and suspect. A known word costs one look-up."""
+# Sorts the chunks of a text into clean and suspect. A known word costs one look-up.
 
-from pathlib import Path
+cdef enum:
+    LONGEST_WORD = 60
 
-cimport cython
-from libc.stdint cimport uint8_t
 
-from rpdmw._fast.glyphs cimport (
-    ALIEN, DIGIT, DOTTED, HANDLE, HASHTAG, LETTER, SETTLED, UPPER, Character,
-)
-from rpdmw._fast.knowledge cimport may_be_piece
-from rpdmw._fast.text cimport (
-    append_char, byte_at, char_at, count_chars, is_ascii_digit, is_ascii_letter, part, previous,
-    view_of, width,
-)
-from rpdmw._fast.usage cimport MISSPELT, Use
-from rpdmw._fast.wordmap cimport WordMap
-from rpdmw._fast.words cimport next_chunk
+cdef enum Verdict:
+    CLEAN
+    PIECE  # as written it is fine, but it may be part of a word
+    SUSPECT
+    ADDRESS
+
+
+cdef struct Chunk:
+    Span whole
+    Span core  # without the punctuation around it
+    Verdict verdict
+    uint32_t traits
+
 
 cdef float NAME_ZIPF = 2.4  # a word with a capital that is this common is no disguise
-# Beside these, any two letters end a domain.
-cdef WordMap ENDINGS = WordMap(
-    "com org net edu gov mil int info biz name pro app dev xyz top site online shop store club live"
-    " link click tech cloud bank support email page icu vip win mobi example test invalid security"
-    " services finance financial money cash exchange account login help center network systems"
-    " solutions digital global company website space host buzz cfd sbs cyou bond zip xn".split(),
-    True,
-)
-# The rest of the root zone. With a capital, one starts a sentence instead.
-cdef WordMap RARE_ENDINGS = WordMap(
-    (Path(__file__).parent / "data" / "top_level_domains.txt").read_text("utf-8").split(), True
-)
-
-
-cdef inline Py_ssize_t dot_size(View text, Py_ssize_t at) noexcept nogil:
-    """Of a dot, of one that browsers take for it, or of a defanged one; else 0."""
-    if text.data[at] == b"[":
-        return 3 * (byte_at(text, at + 1) == b"." and byte_at(text, at + 2) == b"]")
-    return width(text.data[at]) * (text.data[at] & 0xC0 != 0x80 and char_at(text, at) in ".。．｡")
 
 
 @cython.final
 cdef class Chunks:
+    cdef Knowledge knows
+    cdef View text
+    cdef vector[Chunk] chunks
+    cdef string key
+
     def __cinit__(self, Knowledge knows not None):
         self.knows = knows
 
@@ -99,49 +86,16 @@ cdef class Chunks:
             if self.knows.bold and byte_at(text, core.end) == b"*":  # masked to its end
                 chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
-        kind = self.address_kind(part(text, core.start, core.end))
-        if kind == 2:
+        kind = address_kind(self.knows, part(text, core.start, core.end), self.key)
+        if kind == LINK:
             chunk.verdict = ADDRESS
-        chunk.traits = DOTTED * (kind == 1) | HASHTAG * (text.data[chunk.whole.start] == b"#")
+        chunk.traits = DOTTED * (kind == DOTTED_NAME)
+        chunk.traits |= HASHTAG * (text.data[chunk.whole.start] == b"#")
         if text.data[chunk.whole.start] == b"@" or (
             byte_at(text, core.end) == b'"' and byte_at(text, core.end + 1) == b":"
         ):
             chunk.traits |= HANDLE
         return 0
-
-    cdef int address_kind(self, View core) except -1 nogil:
-        """2 for a URL or a mail address, 1 for a domain (unless bold, any dotted name), else 0."""
-        cdef Py_ssize_t at, start, end
-        cdef int kind = 0
-        cdef bint mail = False, is_pair
-        cdef const Character* letter
-        for at in range(1, core.size - 2):
-            mail |= core.data[at] == b"@"
-            if core.data[at] == b":" and core.data[at + 1] == core.data[at + 2] == b"/":
-                return 2
-            start = end = at + dot_size(core, at)
-            if start == at:
-                continue
-            self.key.clear()  # the ending, as if it were disguised too: c0m
-            letter = self.knows.glyphs.of(char_at(core, end))
-            while letter.traits & (LETTER | DIGIT):
-                append_char(self.key, letter.readings[
-                    letter.count > 1 and letter.traits & (ALIEN | DIGIT) != 0
-                ].letters[0])
-                end += width(core.data[end])
-                letter = self.knows.glyphs.of(char_at(core, end))
-            is_pair = is_ascii_letter(byte_at(core, start))
-            is_pair &= is_ascii_letter(byte_at(core, start + 1))
-            if ENDINGS.find(view_of(self.key)) >= 0 or (
-                RARE_ENDINGS.find(part(core, start, end)) >= 0
-                or is_pair and end == start + 2 and byte_at(core, end) in b"\0/:?#.',;)&"
-            ) and not (is_pair and (core.data[start] ^ core.data[start + 1]) & 32):
-                if mail or byte_at(core, end) == b"/":
-                    return 2
-                kind = 1
-            elif is_pair and not self.knows.bold:
-                kind = 1
-        return kind
 
     cdef int judge_parts(self, Chunk* chunk) except -1 nogil:
         """Judge the core whole, or else by the words that hyphens and the like join."""

@@ -1,9 +1,4 @@
-"""What a Python plugin sees of one word."""
-
-cimport cython
-
-from rpdmw._fast.stream cimport draw_below, draw_fraction
-from rpdmw._fast.text cimport part, previous, to_str, width
+# What a Python plugin sees of one word.
 
 cdef enum:
     CONTEXT_BYTES = 400  # bounded, so that a long text costs no more a site than a short one
@@ -13,6 +8,11 @@ cdef enum:
 @cython.no_gc
 cdef class Site:
     """A word drawn for editing, its context, and random draws of its own."""
+
+    cdef Texts owner
+    cdef View whole
+    cdef Span span
+    cdef uint64_t stream
 
     def __init__(self):
         raise TypeError("sites are made by the engine")

@@ -1,24 +1,48 @@
-"""A suspect stretch of text as characters, and the odds that it means just what it says.
-
-Odds are log probabilities in powers of ten: a word's Zipf frequency less 9.
-"""
-
-import unicodedata
-
-cimport cython
-from libc.stdint cimport uint64_t
-from libcpp.unordered_map cimport unordered_map
-
-from rpdmw._fast.glyphs cimport (
-    ACCENTED, ALIEN, BARRIER, DIGIT, DOTTED, GAP, LETTER, SETTLED, UPPER,
-)
-from rpdmw._fast.knowledge cimport may_be_piece
-from rpdmw._fast.text cimport append_char, char_at, view_of, width
-from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
+# A suspect stretch of text as characters, and the odds that it means just what it says.
+#
+# Odds are log probabilities in powers of ten: a word's Zipf frequency less 9.
 
 cdef enum:
+    MOST_GLYPHS = 4096
     LONGEST_RUN = 4  # more of one character tell no more
-    LONGEST_WORD = 48
+    LONGEST_WEIGHED = 48
+
+
+cdef enum Shape:
+    WORD = 1
+    TRUSTED = 2
+    SOLID = 4  # trusted, and too common to be a piece of another word
+    TITLE = 8
+    CAPITALS = 16
+    MIXED_CASE = 32
+    LISTED = 64
+    WRONG = 128  # a known misspelling
+    CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs
+    MIXED_SCRIPT = 512
+    STANDARD_WORD = 1024  # a dictionary has it, though too rare to trust
+
+
+cdef struct Glyph:
+    const Character* kind
+    uint32_t code
+    uint32_t traits
+    Py_ssize_t start  # in bytes
+    size_t chunk
+    int unit
+
+
+# A word, a number, a mark or a gap, as it is written.
+cdef struct Unit:
+    int start
+    int end
+    uint32_t shape
+    float odds
+    float stray_odds  # beside letters that were joined
+    float rest_odds  # of it and what is tied to it, up to `rest_end`
+    int rest_end
+    bint is_plain  # it is only letters of the language
+    int run_end  # of the single letters that it is one of
+
 
 cdef float QUOTED = 2.5  # how much rarer a foreign word is here than at home
 cdef float MISSPELT_ZIPF = -3, EDGE_MARK = 0.7, SAME_MARK = 0.3
@@ -39,6 +63,12 @@ cdef inline float number_odds(int digits) noexcept nogil:
 
 @cython.final
 cdef class Window:
+    cdef Knowledge knows
+    cdef vector[Glyph] glyphs
+    cdef vector[Unit] units
+    cdef string key
+    cdef int size
+
     def __cinit__(self, Knowledge knows not None):
         self.knows = knows
         self.key.reserve(12 * MOST_GLYPHS)  # so that `spell` cannot fail
@@ -183,7 +213,7 @@ cdef class Window:
         elif use.roles & STANDARD:
             unit.shape |= STANDARD_WORD
             zipf = max(use.zipf, 1) + self.knows.costs.rare
-        elif size > LONGEST_WORD:
+        elif size > LONGEST_WEIGHED:
             zipf = 9 - 1.3 * size
         else:
             if some & DIGIT:
@@ -251,3 +281,6 @@ cdef class Window:
                     if self.glyphs[unit.start].code == self.glyphs[unit.start - 2].code + 1:
                         unit.odds = NEXT_LETTER
             first = last + 1
+
+    cdef inline Unit* unit_at(self, int glyph) noexcept nogil:
+        return &self.units[self.glyphs[glyph].unit]

@@ -1,15 +1,4 @@
-"""The readings that no walk finds: slips, reversed words, and words that the trie lacks."""
-
-cimport cython
-
-from rpdmw._fast.edges cimport state_at, supplied
-from rpdmw._fast.glyphs cimport (
-    ALIEN, APOSTROPHE, LETTER, LOOKALIKE, REVERSED, SLIP, STRETCH, VOWELS, Reading,
-)
-from rpdmw._fast.slips cimport is_vowel
-from rpdmw._fast.text cimport append_char, char_at, view_of, width
-from rpdmw._fast.usage cimport Use
-from rpdmw._fast.window cimport LISTED, TITLE, TRUSTED, WRONG, Glyph, Unit
+# The readings that no walk finds: slips, reversed words, and words that the trie lacks.
 
 cdef enum:
     SHORTEST_WITH_TWO_SLIPS = 7
@@ -19,6 +8,16 @@ cdef float MOST_BONUS = 2  # that a word can gain on the speller's own estimate
 
 @cython.final
 cdef class Guesses:
+    cdef Knowledge knows
+    cdef Window window
+    cdef Edges edges
+    cdef string key
+    cdef vector[Candidate] candidates
+    # The letters of `key`, and what to write for each: 0 for the second letter of one glyph.
+    cdef uint32_t typed[MOST_LETTERS]
+    cdef uint32_t shown[MOST_LETTERS]
+    cdef int size
+
     def __cinit__(self, Edges edges not None):
         self.knows, self.window, self.edges = edges.knows, edges.window, edges
 
@@ -121,13 +120,11 @@ cdef class Guesses:
 
     cdef int search(self, State state, Speller speller) except -1 nogil:
         cdef Candidate found
-        cdef size_t i
         cdef float least = self.edges.floor + state.cost - MOST_BONUS
         self.candidates.clear()
         speller.search(view_of(self.key), state.slips, &self.candidates, least)
-        for i in range(self.candidates.size()):
-            found = self.candidates[i]
-            if found.cost and speller.lexicon.zipfs[found.number] - found.cost > least:
+        for found in self.candidates:
+            if found.cost and speller.lexicon.uses[found.number].zipf - found.cost > least:
                 self.offer_slip(state, speller.lexicon.words.word(found.number), found.cost)
         return 0
 

@@ -1,29 +1,59 @@
-"""Decides whether a word that was read may stand, and at what odds.
-
-The costs of the tricks come with the word. What is judged here is the likeness of the written
-glyphs to something honest: a name, a code, an abbreviation, a domain.
-"""
-
-cimport cython
-
-from rpdmw._fast.glyphs cimport (
-    ACCENT, BARRIER, CASE, DIGIT, DOTTED, DOUBLED, EMOJI, GAP, HANDLE, HASHTAG, JOIN, LETTER,
-    LOOKALIKE, MARKUP, MASK, MASKING, RESPELT, SEPARATOR, SETTLED, SPACED, SPLIT, STAND_IN,
-    STRETCH, UPPER,
-)
-from rpdmw._fast.text cimport append_char, is_upper, to_lower
-from rpdmw._fast.usage cimport GIVEN, NAME, RUDE, SLUR, STANDARD, merged
-from rpdmw._fast.window cimport (
-    CAMEL, CAPITALS, LISTED, MIXED_CASE, MIXED_SCRIPT, SOLID, TITLE, TRUSTED, WORD, WRONG, Glyph,
-    Unit,
-)
+# Decides whether a word that was read may stand, and at what odds.
+#
+# The costs of the tricks come with the word. What is judged here is the likeness of the written
+# glyphs to something honest: a name, a code, an abbreviation, a domain.
 
 cdef enum:
+    MOST_LETTERS = 48
+    SUPPLIED = 1 << 30  # marks a letter that was not written as such
+    CROWDED = 1 << 30  # marks a separator of several kinds of glyph, or of digits
+    UNEVEN = 1 << 29  # marks separators that differ
+    GUESSES = SLIP | VOWELS | APOSTROPHE | REVERSED
     MOST_EDGES = 48  # from one place
     HOT = 3  # so many stand-ins just before, and even a bare number may be a word
     RESPELLING = GUESSES | ACCENT | SPLIT | DOUBLED | STRETCH | CASE | RESPELT
 
-cdef float COMMON = 3.0, VERY_COMMON = 4.3, RARE = 2.4  # Zipf frequencies
+
+# How far a word has been read.
+cdef struct State:
+    const Node* node
+    int at
+    float cost
+    uint32_t tricks
+    uint32_t skipped  # the traits of the separators
+    uint32_t mark  # the last separator
+    uint8_t size  # letters written
+    uint8_t own  # glyphs read as letters that they look like
+    uint8_t slips
+    uint8_t pieces  # between separators
+    uint8_t piece  # letters in the last one
+    uint8_t longest  # of the others
+    uint8_t rough  # a wrong or a needless letter was assumed
+    uint8_t soft
+
+
+# One way to read some glyphs as a word.
+cdef struct Edge:
+    int start
+    int end
+    Span text  # in Edges.texts
+    float odds
+    uint32_t tricks
+    const uint8_t* word  # in its list
+    int32_t paired
+    int heat  # how surely it shows that the writer disguises words
+    bint soft  # an honest word of another language could look the same
+
+
+cdef inline State state_at(const Node* node, int at) noexcept nogil:
+    return State(node, at, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0)
+
+
+cdef inline uint32_t supplied(uint32_t letter, bint upper) noexcept nogil:
+    return SUPPLIED | (<uint32_t>to_upper(letter) if upper else letter)
+
+
+cdef float COMMON = 3.0, VERY_COMMON = 4.3, UNCOMMON = 2.4  # Zipf frequencies
 # The least Zipf frequency of a word that is cut out of another, by its length.
 cdef float[5] LEAST_AS_PIECE = [9, 6.8, 5.6, 3.6, 0]
 
@@ -43,6 +73,16 @@ cdef inline bint may_be_name(Unit* unit) noexcept nogil:
 
 @cython.final
 cdef class Edges:
+    cdef Knowledge knows
+    cdef Window window
+    cdef vector[Edge] edges
+    cdef string texts
+    cdef uint32_t letters[2 * MOST_LETTERS]
+    cdef float heat, floor
+    cdef int start
+    cdef size_t first
+    cdef bint found_whole
+
     def __cinit__(self, Window window not None):
         self.knows, self.window = window.knows, window
 
@@ -224,7 +264,7 @@ cdef class Edges:
         if state.pieces == 2 and (
             is_honest_mark(state.mark)
             or every and apart
-            or rarest > RARE and (state.mark == ord("-") or not bold)
+            or rarest > UNCOMMON and (state.mark == ord("-") or not bold)
         ):
             return False
         if not bold and (every or use.zipf < COMMON or is_honest_mark(state.mark)):
@@ -280,7 +320,7 @@ cdef class Edges:
         cdef int size = state.at - self.start
         cdef bint guessed = state.tricks & GUESSES != 0, is_rude = use.roles & RUDE
         if not use.roles & (STANDARD | RUDE):
-            if guessed and use.zipf < RARE or state.tricks & STRETCH and use.zipf < COMMON:
+            if guessed and use.zipf < UNCOMMON or state.tricks & STRETCH and use.zipf < COMMON:
                 return False
             state.cost += self.knows.costs.informal
         if state.tricks & (DOUBLED | GUESSES) and (

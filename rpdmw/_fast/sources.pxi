@@ -1,11 +1,22 @@
-"""For a word, the words that an attacker may have turned into it, with their odds."""
+# For a word, the words that an attacker may have turned into it, with their odds.
 
-cimport cython
-from libc.math cimport log10
+cdef struct Source:
+    int32_t number  # in the lexicon; -1 for an unknown word
+    float odds
 
-from rpdmw._fast.lexicon cimport find_lowered
-from rpdmw._fast.text cimport Texts, as_texts, char_at, is_alpha, is_upper, width
-from rpdmw._fast.usage cimport MISSPELT, STANDARD
+
+cdef struct Channel:
+    float synonym
+    float typo
+    float trusted_zipf
+    float model_word_zipf
+    float outside_model
+    float unknown_zipf
+    float attested_word
+    float attested_slang
+    float alarming
+    float alarming_in_a_word
+
 
 cdef enum:
     MODEL_KNOWS = 1
@@ -21,6 +32,11 @@ cdef float CHEAP_SLIP = 1.3, COSTLY_SLIP = 2.6
 
 @cython.final
 cdef class SourceMemo:
+    cdef WordMap words
+    cdef vector[size_t] starts
+    cdef vector[Source] sources
+    cdef vector[Candidate] candidates
+
     def __cinit__(self):
         self.words = WordMap()
         self.starts.push_back(0)
@@ -49,8 +65,14 @@ cdef bint may_be_typo(View word, bint known, float zipf) noexcept nogil:
 
 @cython.final
 cdef class Sources:
+    cdef Speller speller
+    cdef Lexicon usage
+    cdef WordSwap synonyms
+    cdef Channel channel
+    cdef vector[uint8_t] roles
+
     def __cinit__(
-        self, Speller speller not None, Usage usage not None, WordSwap synonyms not None,
+        self, Speller speller not None, Lexicon usage not None, WordSwap synonyms not None,
         model_words, fixed, alarming, Channel channel,
     ):
         """`fixed` words are never read as others, nor others as them.
@@ -62,7 +84,7 @@ cdef class Sources:
         cdef int32_t number
         self.speller, self.usage, self.synonyms, self.channel = speller, usage, synonyms, channel
         speller.prepare(1)
-        self.roles.resize(speller.lexicon.zipfs.size())
+        self.roles.resize(speller.lexicon.uses.size())
         for role, group in ((MODEL_KNOWS, model_words), (FIXED, fixed), (ALARMING, alarming)):
             words = as_texts(group)
             for word in words.views:
@@ -72,7 +94,7 @@ cdef class Sources:
 
     cdef float frequency(self, int32_t number) noexcept nogil:
         """How common a word is for this model."""
-        cdef float zipf = max(self.speller.lexicon.zipfs[number], 1.5)
+        cdef float zipf = max(self.speller.lexicon.uses[number].zipf, 1.5)
         if self.roles[number] & MODEL_KNOWS:
             return max(zipf, self.channel.model_word_zipf)
         return zipf + self.channel.outside_model
@@ -133,11 +155,9 @@ cdef class Sources:
         cdef bint is_written = self.attested(word) >= WRITTEN_ZIPF
         cdef Candidate found
         cdef Py_ssize_t size
-        cdef size_t i
         memo.candidates.clear()
         self.speller.search(word, 1, &memo.candidates)
-        for i in range(memo.candidates.size()):
-            found = memo.candidates[i]
+        for found in memo.candidates:
             zipf = self.frequency(found.number)
             size = self.speller.lexicon.words.word(found.number).size
             if self.roles[found.number] & ALARMING:

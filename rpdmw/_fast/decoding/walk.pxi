@@ -1,19 +1,6 @@
-"""Finds the words that the glyphs from one place on may be read as.
-
-It walks the trie and the glyphs together. Each trick is one kind of step, so tricks combine.
-"""
-
-cimport cython
-from libc.stdint cimport uint32_t
-
-from rpdmw._fast.edges cimport CROWDED, MOST_LETTERS, UNEVEN, state_at, supplied
-from rpdmw._fast.glyphs cimport (
-    ACCENT, BARRIER, DIGIT, DOUBLED, GAP, HANDLE, LETTER, MASK, MASKING, RESPELT, SETTLED, SLIP,
-    SPLIT, STAND_IN, STRETCH, UPPER, VOWELS,
-)
-from rpdmw._fast.slips cimport is_vowel
-from rpdmw._fast.trie cimport Node, best_of, child_of
-from rpdmw._fast.window cimport STANDARD_WORD, TRUSTED, WORD, Glyph, Unit
+# Finds the words that the glyphs from one place on may be read as.
+#
+# It walks the trie and the glyphs together. Each trick is one kind of step, so tricks combine.
 
 cdef enum:
     MOST_STEPS = 600  # from one place, which keeps time linear on any text
@@ -29,6 +16,13 @@ cdef inline void pay(State* state, uint32_t trick, float cost, float again) noex
 
 @cython.final
 cdef class Walk:
+    cdef Knowledge knows
+    cdef Window window
+    cdef Edges edges
+    cdef Guesses guesses
+    cdef int steps_left
+    cdef bint restores_vowels, has_vowels, respells
+
     def __cinit__(self, Window window not None):
         self.knows, self.window, self.edges = window.knows, window, Edges(window)
         self.guesses = Guesses(self.edges)

@@ -1,15 +1,6 @@
-"""How common a word may be that no list has: a name, a coinage, a compound, a rare inflection.
-
-Both estimates are learnt from the language's own words, so they need no rule for any language.
-"""
-
-cimport cython
-from libc.math cimport log10, log10f, pow
-from libc.stdint cimport int32_t, uint64_t
-
-from rpdmw._fast.bits cimport mix
-from rpdmw._fast.text cimport char_at, part, width
-from rpdmw._fast.usage cimport MISSPELT
+# How common a word may be that no list has: a name, a coinage, a compound, a rare inflection.
+#
+# Both estimates are learnt from the language's own words, so they need no rule for any language.
 
 cdef enum:
     ORDER = 4
@@ -38,15 +29,20 @@ cdef inline bint is_ending(View word, Py_ssize_t cut) noexcept nogil:
 
 
 cdef inline bint starts_with(View word, View head) noexcept nogil:
-    cdef Py_ssize_t at = 0
-    while at < min(head.size, word.size) and word.data[at] == head.data[at]:
-        at += 1
-    return at == head.size
+    return head.size <= word.size and memcmp(word.data, head.data, head.size) == 0
 
 
 @cython.final
 cdef class Novelty:
-    def __cinit__(self, Usage usage not None, Glyphs glyphs not None, float rarest):
+    cdef Lexicon usage
+    cdef Glyphs glyphs
+    cdef float unlisted, rarest, compounds
+    cdef float compounding  # how readily the language makes them
+    cdef vector[uint32_t] grams, heads
+    cdef vector[uint16_t] tails
+    cdef uint32_t endings[256]
+
+    def __cinit__(self, Lexicon usage not None, Glyphs glyphs not None, float rarest):
         """`rarest` is the Zipf frequency at which the list of words ends."""
         cdef vector[int32_t] heads  # the listed words that the present one starts with
         cdef size_t i, slot, stride = usage.uses.size() // SAMPLED_WORDS + 1

@@ -1,15 +1,9 @@
-"""What the neighbours of a suspect word say: is the text in another language, or jargon?"""
+# What the neighbours of a suspect word say: is the text in another language, or jargon?
 
-cimport cython
-from libc.stdint cimport uint32_t
+cdef struct Evidence:
+    float foreign  # powers of ten for another language; under 0 for this one
+    float jargon  # how many words look like code or slang
 
-from rpdmw._fast.chunks cimport LONGEST_WORD, SUSPECT
-from rpdmw._fast.glyphs cimport ACCENTED, ALIEN, LETTER, UPPER
-from rpdmw._fast.knowledge cimport Knowledge
-from rpdmw._fast.text cimport (
-    Span, Texts, View, as_texts, byte_at, char_at, count_chars, part, view_of, width,
-)
-from rpdmw._fast.usage cimport GIVEN, MISSPELT, NAME, STANDARD, Use
 
 cdef enum:
     REACH = 6  # chunks on each side that count
@@ -49,6 +43,9 @@ cdef View without_elision(View word) noexcept nogil:
 
 @cython.final
 cdef class Surroundings:
+    cdef Chunks chunks
+    cdef vector[Evidence] weighed
+
     def __cinit__(self, Chunks chunks not None):
         self.chunks = chunks
 
@@ -126,29 +123,3 @@ cdef class Surroundings:
             if self.chunks.chunks[other].verdict == SUSPECT and self.weigh(other).foreign > -1:
                 return False
         return True
-
-
-def foreign(Knowledge knows not None, texts):
-    """For each text, the spans that seem to be in another language."""
-    cdef Texts batch = as_texts(texts)
-    cdef Chunks chunks = Chunks(knows)
-    cdef Surroundings surroundings = Surroundings(chunks)
-    cdef Evidence around
-    cdef Py_ssize_t start, end, done
-    cdef size_t at, last
-    cdef Span whole
-    result = []
-    for text in batch.views:
-        chunks.scan(text)
-        surroundings.weighed.clear()
-        spans, end, done, last = [], 0, 0, 0
-        for at in range(chunks.chunks.size()):
-            surroundings.around(at, at, &around)
-            if around.foreign + surroundings.weigh(at).foreign > 2:
-                whole = chunks.chunks[at].whole
-                start = end + count_chars(part(text, done, whole.start))
-                end, done = start + count_chars(part(text, whole.start, whole.end)), whole.end
-                spans.append((spans.pop()[0] if spans and last + 1 == at else start, end))
-                last = at
-        result.append(spans)
-    return result

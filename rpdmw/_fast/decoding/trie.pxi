@@ -1,12 +1,32 @@
-"""The words that a disguise may be read as, letter by letter."""
+# The words that a disguise may be read as, letter by letter.
 
-cimport cython
-from libcpp.algorithm cimport stable_sort
+cdef enum:
+    LONGEST_OFFERED = 40
+    ZIPF_STEPS = 25
 
-from rpdmw._fast.glyphs cimport LETTER, Character
-from rpdmw._fast.lexicon cimport Lexicon
-from rpdmw._fast.text cimport View, char_at, width
-from rpdmw._fast.usage cimport MISSPELT, STANDARD, Use
+
+cdef struct Node:
+    uint32_t letter
+    uint32_t base
+    uint32_t bases  # a bit for each child's base, to rule out a letter unread
+    uint32_t first  # of its children, whose commonest come first
+    int32_t word
+    uint8_t count
+    uint8_t has_twin  # a later sibling may have the same base
+    uint8_t best  # the highest Zipf frequency at or under it, in steps
+    uint8_t sound
+
+
+cdef inline float best_of(const Node* node) noexcept nogil:
+    return node.best * (<float>1 / ZIPF_STEPS)
+
+
+cdef inline const Node* child_of(Trie trie, const Node* node, uint32_t letter) noexcept nogil:
+    cdef uint32_t i
+    for i in range(node.first, node.first + node.count):
+        if trie.nodes[i].letter == letter:
+            return &trie.nodes[i]
+    return NULL
 
 
 cdef inline bint commoner(const Node& a, const Node& b) noexcept nogil:
@@ -23,12 +43,17 @@ cdef bint is_spelt(View word, Glyphs glyphs) except -1 nogil:
         word.data[at] == b"'" or glyphs.of(char_at(word, at)).traits & LETTER
     ):
         at, count = at + width(word.data[at]), count + 1
-    return at >= word.size and count < LONGEST_WORD
+    return at >= word.size and count < LONGEST_OFFERED
 
 
 @cython.final
 cdef class Trie:
-    def __cinit__(self, Usage usage not None, Glyphs glyphs not None, Usage without=None):
+    cdef Lexicon usage
+    cdef Glyphs glyphs
+    cdef vector[Node] nodes
+    cdef Speller speller, far_speller  # for one slip, and of the common words for two
+
+    def __cinit__(self, Lexicon usage not None, Glyphs glyphs not None, Lexicon without=None):
         """Leaves out the words that a trie of `without` has."""
         cdef vector[int32_t] words
         cdef int32_t number
@@ -48,14 +73,14 @@ cdef class Trie:
         self.far_speller = self.speller_of(words, 3.0 if without is None else 9, 2)
 
     cdef Speller speller_of(self, vector[int32_t]& words, float least_zipf, int slips):
-        cdef Lexicon lexicon = Lexicon("", 1)
+        cdef Lexicon lexicon = Lexicon("")
         cdef Speller speller = Speller(lexicon)
         cdef int32_t number
         cdef Use use
         for number in words:
             use = self.usage.uses[number]
             if use.zipf >= least_zipf + 0.5 * (not use.roles):
-                lexicon.add(self.usage.words.word(number), use.zipf)
+                lexicon.add(self.usage.words.word(number), use)
         speller.prepare(slips)
         return speller
 

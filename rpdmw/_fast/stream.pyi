@@ -1,3 +1,0 @@
-from collections.abc import Iterable
-
-def stream_keys(secret: bytes, texts: Iterable[str], counts: Iterable[int]) -> list[int]: ...
