@@ -7,18 +7,8 @@ import time
 from collections.abc import Collection
 from functools import lru_cache
 
-from rpdmw.serving.asgi import (
-    MAX_BODY_BYTES,
-    App,
-    Message,
-    Receive,
-    Refusal,
-    Scope,
-    Send,
-    replay,
-    route_path,
-    too_large,
-)
+from rpdmw.serving import asgi
+from rpdmw.serving.asgi import App, Message, Receive, Refusal, Scope, Send
 from rpdmw.serving.monitor import Monitor
 
 BODY_SECONDS = 30
@@ -72,13 +62,13 @@ class Guard:
         headers = dict(scope["headers"])
         if self._key is None:
             _check_local(scope, headers)
-        elif scope["method"] != "GET" or route_path(scope) not in _OPEN_PAGES:
+        elif scope["method"] != "GET" or asgi.route_path(scope) not in _OPEN_PAGES:
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             given = token if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
             if not hmac.compare_digest(given, self._key):
                 raise Refusal(401, "Send the API key as 'Authorization: Bearer KEY'.")
-        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            raise too_large(MAX_BODY_BYTES)
+        if int(headers.get(b"content-length", 0)) > asgi.MAX_BODY_BYTES:
+            raise asgi.too_large(asgi.MAX_BODY_BYTES)
         media_type = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
         if scope["method"] == "POST" and media_type != b"application/json":
             raise Refusal(415, "Send JSON, with the header 'Content-Type: application/json'.")
@@ -90,8 +80,8 @@ class Guard:
                 while (message := await receive())["type"] == "http.request":
                     body += message.get("body", b"")
                     self._held_bytes += len(message.get("body", b""))
-                    if len(body) > MAX_BODY_BYTES:
-                        raise too_large(MAX_BODY_BYTES)
+                    if len(body) > asgi.MAX_BODY_BYTES:
+                        raise asgi.too_large(asgi.MAX_BODY_BYTES)
                     if self._held_bytes > HELD_BYTES and len(body) > _ALWAYS_ADMITTED_BYTES:
                         raise Refusal(503, "Too many large requests are in progress.")
                     if not message.get("more_body"):
@@ -116,7 +106,7 @@ class Guard:
         try:
             async with patience:
                 await self._app(
-                    scope, replay([{"type": "http.request", "body": body}], receive), sending
+                    scope, asgi.replay([{"type": "http.request", "body": body}], receive), sending
                 )
         except TimeoutError:
             raise Refusal(499, "The client left.") from None
@@ -127,7 +117,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        start, body, path = time.perf_counter(), bytearray(), route_path(scope)
+        start, body, path = time.perf_counter(), bytearray(), asgi.route_path(scope)
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -8,18 +8,8 @@ from typing import Any
 from rpdmw.cancellation import in_thread
 from rpdmw.errors import Error
 from rpdmw.hooks import listed
-from rpdmw.serving.asgi import (
-    MAX_BODY_BYTES,
-    App,
-    Message,
-    Receive,
-    Refusal,
-    Scope,
-    Send,
-    replay,
-    route_path,
-    too_large,
-)
+from rpdmw.serving import asgi
+from rpdmw.serving.asgi import App, Message, Receive, Refusal, Scope, Send
 from rpdmw.serving.findings import Finding, Inspector
 
 _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|[{}]')
@@ -62,7 +52,7 @@ class RepairMiddleware:
         fields: Iterable[str] = ("text", "texts"),
         *,
         paths: Iterable[str] | None = None,
-        max_body_bytes: int = MAX_BODY_BYTES,
+        max_body_bytes: int = asgi.MAX_BODY_BYTES,
         **settings: Any,
     ) -> None:
         self._app = app
@@ -80,7 +70,7 @@ class RepairMiddleware:
             return True
         # FastAPI puts its own root_path in the scope only once the request is inside it.
         root = getattr(self._app, "root_path", "") or scope.get("root_path", "")
-        route = route_path({"path": scope["path"], "root_path": root}).strip("/")
+        route = asgi.route_path({"path": scope["path"], "root_path": root}).strip("/")
         prefix = root.strip("/").split("/")
         names = ["/".join([*prefix[start:], route]).strip("/") for start in range(len(prefix) + 1)]
         return any(path.fullmatch(name) for path in self._paths for name in names)
@@ -126,7 +116,7 @@ class RepairMiddleware:
                 return messages, False
             size += len(chunk)
             if size > self._limit:  # passing it on would let padding switch the repair off
-                raise too_large(self._limit)
+                raise asgi.too_large(self._limit)
             if not message.get("more_body"):
                 return messages, bool(first)
 
@@ -157,7 +147,7 @@ class RepairMiddleware:
         except Refusal as refusal:
             await refusal(scope, receive, send)
         else:
-            await self._app(scope, replay(messages, receive), send)
+            await self._app(scope, asgi.replay(messages, receive), send)
 
 
 def _route_pattern(path: str) -> re.Pattern[str]:

@@ -180,9 +180,10 @@ def test_the_work_of_a_client_that_left_is_dropped(small, remote):
 def test_stalled_connections_make_way_for_a_health_check(small):
     starts = [b"", b"POST /pre", b"GET /health HTTP/1.1\r\nHost: localhost\r\n"]
     with ExitStack() as stalled:
-        small.process.send_signal(signal.SIGSTOP)  # the hardest case: all arrive at once
         stalled.callback(small.process.send_signal, signal.SIGCONT)
         for number in range(140):
+            if number == 20:  # the rest arrive at once, and still fit the smallest backlog
+                small.process.send_signal(signal.SIGSTOP)
             connection = stalled.enter_context(socket.create_connection(("127.0.0.1", small.port)))
             connection.sendall(starts[number % 3])
         check = stalled.enter_context(closing(http.client.HTTPConnection("127.0.0.1", small.port)))
