@@ -44,7 +44,8 @@ def challenges(inquiry: Inquiry, passages: list[Passage], detector: bool) -> lis
     found, readings, repairer = [], inquiry.toolkit.readings, inquiry.toolkit.bold_repairer
     with stage("perturb"):
         for row, group in groupby(enumerate(passages), lambda pair: pair[1].row):
-            own, corrections = list(group), {}
+            own = list(group)
+            corrections: Corrections = {}
             if inquiry.repairs[row] and any(p.text.count(" ") < LONG_WORDS for _, p in own):
                 corrections = readings.corrections(repairer, inquiry.sent[row], detector)
             possible = [
