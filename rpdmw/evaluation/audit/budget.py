@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -28,9 +28,6 @@ class _Metered(Wrapper):
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         self.budget.spent += self.budget.tokens_in(texts, whole)
         return self.model.probabilities(texts, whole=whole)
-
-    def vocabulary(self) -> Collection[str]:
-        return self.model.vocabulary()
 
 
 class Budget:
