@@ -63,6 +63,9 @@ UNTOUCHED = [
     "he didn t go; options a b c d",
     "sooooo good😭 &amp; 50%25 less",
     "i dont know, u talkin to me",
+    "interp1d gives p(t) for pdtri(k, m), (len(h) and yarr*",
+    "**API**s, **cat**s and *un*happy wi**th** the **dog**'s bone",
+    "└────┴────┘",
     "H&E stain, specimen(s), Wi-Fi, U.S.A., len(s), 10**p",
 ]
 BOLDLY_REPAIRED = {

@@ -8,7 +8,7 @@ cdef enum Verdict:
     CLEAN
     PIECE  # as written it is fine, but it may be part of a word
     SUSPECT
-    ADDRESS
+    LITERAL  # an address or code
 
 
 cdef struct Chunk:
@@ -19,6 +19,17 @@ cdef struct Chunk:
 
 
 cdef float NAME_ZIPF = 2.4  # a word with a capital that is this common is no disguise
+
+
+cdef bint is_call(View chunk) noexcept nogil:
+    """`len(h)` or `max(a,`, whose bracket stands for no letter."""
+    cdef bint is_open = False
+    cdef Py_ssize_t at
+    for at in range(1, chunk.size):
+        if is_open and chunk.data[at] in b"),":
+            return True
+        is_open |= chunk.data[at] == b"(" and is_ascii_letter(chunk.data[at - 1])
+    return False
 
 
 @cython.final
@@ -87,8 +98,8 @@ cdef class Chunks:
                 chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
         kind = address_kind(self.knows, part(text, core.start, core.end), self.key)
-        if kind == LINK:
-            chunk.verdict = ADDRESS
+        if kind == LINK or not self.knows.bold and is_call(part(text, core.start, chunk.whole.end)):
+            chunk.verdict = LITERAL
         chunk.traits = DOTTED * (kind == DOTTED_NAME)
         chunk.traits |= HASHTAG * (text.data[chunk.whole.start] == b"#")
         if text.data[chunk.whole.start] == b"@" or (

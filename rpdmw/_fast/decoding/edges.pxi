@@ -286,7 +286,9 @@ cdef class Edges:
             return False
         if unit.shape & CAPITALS and (state.soft or state.tricks & ACCENT) and not is_rude:
             return False  # a capital I is itself, and capitals often lack their accents
-        if state.tricks & (ACCENT if bold else STAND_IN):
+        if not bold and state.tricks & STAND_IN and state.tricks & SLIP:
+            return False  # interp1d
+        if state.tricks & (ACCENT if bold else STAND_IN | MASK * (not is_rude)):
             if not use.roles & STANDARD or use.roles & NAME and use.zipf < VERY_COMMON:
                 return False
             if state.size < 3 or state.tricks & ACCENT and state.pieces > 1:
@@ -312,7 +314,16 @@ cdef class Edges:
                 return False  # a*b
             if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
                 return False  # a footnote
+            return is_rude or not self.has_emphasis()
         return True
+
+    cdef bint has_emphasis(self) noexcept nogil:
+        """Whether the stars in this word are Markdown's, as in `**cat**s` and `wi**th**`."""
+        cdef Glyph* glyphs = self.window.glyphs.data()
+        cdef int at, pairs = 0
+        for at in range(self.start, self.window.unit_at(self.start).rest_end):
+            pairs += glyphs[at].code == glyphs[at + 1].code == ord("*") != glyphs[at + 2].code
+        return pairs > 1 or self.start and glyphs[self.start - 1].code == ord("*")
 
     cdef bint price_spelling(self, State* state, Use use) noexcept nogil:
         cdef Glyph* last = &self.window.glyphs[state.at - 1]

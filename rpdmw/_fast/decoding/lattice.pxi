@@ -105,7 +105,7 @@ cdef class Lattice:
         self.window.glyphs.clear()
         for number in range(first, last + 1):
             whole = self.chunks.chunks[number].whole
-            if self.chunks.chunks[number].verdict == ADDRESS:
+            if self.chunks.chunks[number].verdict == LITERAL:
                 continue
             if self.window.glyphs.size():
                 self.window.add_gap(self.text, Span(at, whole.start), number)

@@ -39,7 +39,8 @@ def upright(run: str, zipf: Zipf) -> str:
     middle = " ".join(chunks[start:end])
     stop = len(middle.rstrip(".!?,"))
     new = middle[:stop][::-1].translate(TURN) + middle[stop:]
-    if stop < 3 or commonness(new, zipf) <= max(0.5, commonness(middle, zipf)):
+    is_drawing = 3 * sum(map(str.isalpha, new)) < len(new)  # └──┴──┘
+    if stop < 3 or is_drawing or commonness(new, zipf) <= max(0.5, commonness(middle, zipf)):
         return run
     return " ".join([*chunks[:start], new, *chunks[end:]])
 
