@@ -146,7 +146,7 @@ def editing(data: Data) -> None:
         edits.Spell(SPELLER, Lexicon(" 300 4\ngod\n")),
         SYNONYMS,
         LETTERS,
-        edits.Callback(plugin),
+        plugin,
     ]
     engine = editor.Editor(kinds, data.ConsumeIntListInRange(5, 0, 3), ["fine"], texts(data))
     protected, k, own = spans(data), data.ConsumeIntInRange(0, 9), texts(data)

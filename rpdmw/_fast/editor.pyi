@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from rpdmw._fast.edits import Edit
@@ -20,7 +20,7 @@ class Site:
 class Editor:
     def __init__(
         self,
-        edits: Iterable[Edit],
+        edits: Iterable[Edit | Callable[[list[Site]], list[str | None]]],
         weights: Iterable[float],
         never: Iterable[str] = (),
         phrases: Iterable[str] = (),

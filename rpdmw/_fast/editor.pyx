@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import accumulate
 
-from rpdmw._fast.edits import Callback
 from rpdmw._fast.threads import map_shards
 
 cimport cython
@@ -216,16 +215,17 @@ cdef class Editor:
     cdef Phrases phrases
 
     def __cinit__(self, edits, weights, never=(), phrases=()):
-        """No edit puts in a word of `never`. Each of `phrases` is drawn as one word."""
+        """An edit is an `Edit`, or a function that is called once a batch with all its sites.
+
+        No edit puts in a word of `never`. Each of `phrases` is drawn as one word.
+        """
         self.never, self.phrases = WordMap(never, True), Phrases(phrases)
         self.edits, self.running_totals = tuple(edits), list(accumulate(weights))
         if not self.edits or len(self.edits) != len(self.running_totals):
             raise ValueError("one weight an edit is needed")
         for edit in self.edits:
-            if not isinstance(edit, Edit):
-                raise TypeError("expected an Edit")
             self.edit_of.push_back(<PyObject*>edit)
-            self.in_python.push_back(isinstance(edit, Callback))
+            self.in_python.push_back(not isinstance(edit, Edit))
 
     def by_key(self, texts, keys, size_t k, size_t replicates, protected=()):
         """`replicates` variants of each text in a row, with `k` edits drawn from its key."""
@@ -274,7 +274,7 @@ cdef class Editor:
                     plan.variants.push_back(Variant(text, count, plan.changes.size()))
         for i in range(self.in_python.size()):
             if self.in_python[i]:
-                plan.call_python(i, self.edits[i].function)
+                plan.call_python(i, self.edits[i])
         with nogil:
             plan.write(writer)
         return writer.finish()

@@ -1,6 +1,3 @@
-from collections.abc import Callable
-
-from rpdmw._fast.editor import Site
 from rpdmw._fast.lexicon import Lexicon
 from rpdmw._fast.spelling import Speller
 
@@ -18,6 +15,3 @@ class WordSwap(Edit):
 
 class CharacterSwap(Edit):
     def __init__(self, lines: str) -> None: ...
-
-class Callback(Edit):
-    def __init__(self, function: Callable[[list[Site]], list[str | None]]) -> None: ...

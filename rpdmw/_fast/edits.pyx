@@ -174,12 +174,3 @@ cdef class CharacterSwap(Table):
                 end -= 1
             start = start + 1 if start + 1 < word.size else 0
         return 0
-
-
-cdef class Callback(Edit):
-    """Python code, which the editor calls once a batch with every site drawn for it."""
-
-    cdef readonly object function
-
-    def __cinit__(self, function):
-        self.function = function

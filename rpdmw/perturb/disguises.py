@@ -8,6 +8,7 @@ from random import Random
 import regex
 
 from rpdmw.errors import unknown
+from rpdmw.perturb.changes import applied
 from rpdmw.perturb.repairs.lookalikes import disguises as twins
 
 Maker = Callable[[str, Random], str]
@@ -122,12 +123,9 @@ def disguise(text: str, family: str, random: Random, share: float = 0.5) -> str:
     words = [word for word in _WORD.finditer(text) if word[2] or family != JOINED]
     words = [word for word in words if len(word[1]) >= _LEAST_LETTERS] or words
     count = min(len(words), max(1, round(share * len(words))))
-    pieces, done = [], 0
-    for at in sorted(random.sample(range(len(words)), count)):
-        word = words[at]
-        pieces += [text[done : word.start()], FAMILIES[family](word[1], random)]
-        done = word.end(0 if family == JOINED else 1)
-    return "".join(pieces) + text[done:]
+    chosen = [words[at] for at in sorted(random.sample(range(len(words)), count))]
+    make, group = FAMILIES[family], 0 if family == JOINED else 1
+    return applied(text, [(*word.span(group), make(word[1], random)) for word in chosen])
 
 
 HIDINGS: dict[str, Callable[[str], str]] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rpdmw._fast.edits import Callback, CharacterSwap, Drop, Edit, Spell, WordSwap
+from rpdmw._fast.edits import CharacterSwap, Drop, Edit, Spell, WordSwap
 from rpdmw._fast.words import word_places
 from rpdmw.errors import Error
 from rpdmw.hooks import (
@@ -67,12 +67,12 @@ def phrases_of(entries: list[Registered]) -> list[str]:
     return [key for row, key in enumerate(keys) if row not in words]
 
 
-def compile_edit(entry: Registered, language: Language) -> Edit:
+def compile_edit(entry: Registered, language: Language) -> Any:
     value = table_or_function(entry)
     if isinstance(value, WordTable | CharacterTable | EngineEdit):
         return call_plugin(entry, value.compile, language)
     if callable(value):
-        return Callback(partial(call_for_words, entry, value))
+        return partial(call_for_words, entry, value)
     raise plugin_error(entry, f"is a {type(value).__name__}, not a table or a function.")
 
 
