@@ -1,8 +1,8 @@
 """The engine beside its peers, and its accuracy at sentences, spelling and repair.
 
-    python -m benchmarks.engine
+    python -m benchmarks.engine [speed] [accuracy] [identical_ids] [repair_damage]
 
-The last row needs `hunspell` with Debian's hunspell-en-us and hunspell-en-med.
+The last part needs `hunspell` with Debian's hunspell-en-us and hunspell-en-med.
 """
 
 import random
@@ -52,7 +52,12 @@ def compare(
     return [work, peer, *rates, f"{seconds['theirs'] / seconds['ours']:.1f}x"]
 
 
-def speed(tokenizer: Tokenizer) -> None:
+def bert_tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(hf_hub_download("google-bert/bert-base-uncased", "tokenizer.json"))
+
+
+def speed() -> None:
+    tokenizer = bert_tokenizer()
     reviews = [row["text"] for row in rows("imdb/test")]
     few, megabytes = reviews[:400], Texts(reviews).nbytes / 1e6
     sentences = list(trimmed_sentences(few)[0])
@@ -131,7 +136,8 @@ def accuracy() -> None:
     print_table(["Set", "Peer", "Peer's score", "rpdmw"], table)
 
 
-def identical_ids(tokenizer: Tokenizer) -> None:
+def identical_ids() -> None:
+    tokenizer = bert_tokenizer()
     names = [f"{path.parent.name}/{path.name.split('.')[0]}" for path in DATA.glob("*/*.gz")]
     texts = [row.get("text") or row.get("wrong", "") for name in names for row in rows(name)]
     ids, offsets = WordPiece(tokenizer).encode(texts)
@@ -159,9 +165,7 @@ def repair_damage() -> None:
 
 
 if __name__ == "__main__":
-    bert = Tokenizer.from_file(hf_hub_download("google-bert/bert-base-uncased", "tokenizer.json"))
-    speed(bert)
-    accuracy()
-    identical_ids(bert)
-    if shutil.which("hunspell"):
-        repair_damage()
+    parts = [speed, accuracy, identical_ids, *[repair_damage] * bool(shutil.which("hunspell"))]
+    PARTS = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()

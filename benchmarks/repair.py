@@ -1,13 +1,16 @@
 """Repair beside symspellpy, disarm and decancer: what each restores, damages and costs.
 
 pip install disarm decancer-py
-python -m benchmarks.repair [restored] [damaged] [speed]
+python -m benchmarks.repair [restored] [damaged] [messages] [speed]
 """
 
+import gettext
 import re
 import sys
 import sysconfig
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from random import Random
@@ -26,6 +29,7 @@ Cleaner = Callable[[Sequence[str]], list[str]]
 LANGUAGES = {"de": "German", "es": "Spanish", "fr": "French"}
 WORD = re.compile(r"\w+")
 WORD_IN_USE_ZIPF = 3.0
+SENTENCE = re.compile(r"[^\W\d_]+(?:,? [^\W\d_]+){3,15}\.?")
 
 
 @cache
@@ -119,6 +123,28 @@ def damaged() -> None:
     print_table(["Clean texts changed", *HEADER, "plain, a common word"], body)
 
 
+def _messages(code: str) -> list[str]:
+    """Half of the sentences in a Linux system's translations. The other half is for tuning."""
+    texts = set()
+    for path in Path("/usr/share/locale", code).glob("LC_MESSAGES/*.mo"):
+        if not path.name.startswith(("iso_", "xkeyboard")):  # lists of names
+            with path.open("rb") as file, suppress(UnicodeError, IndexError):
+                pairs = gettext.GNUTranslations(file)._catalog.items()
+                texts |= {new for old, new in pairs if new != old and SENTENCE.fullmatch(new)}
+    return sorted(text for text in texts if zlib.crc32(text.encode()) % 2)
+
+
+def messages() -> None:
+    """Languages that coin long words, which no word list holds."""
+    body = []
+    for code in ("nl", "fi", "tr", "hu", "sv"):
+        texts = _messages(code)
+        made = (clean(texts) for clean in cleaners(code)[len(PEERS) :])
+        shares = (sum(map(str.__ne__, texts, own)) / len(texts) for own in made)
+        body.append([f"{code} ({len(texts)})", *(f"{share:.1%}" for share in shares)])
+    print_table(["Messages changed", "plain", "bold"], body)
+
+
 def speed() -> None:
     reviews = [row["text"] for row in rows("imdb/test")]
     sets = {
@@ -141,6 +167,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (restored, damaged, speed)}
+    PARTS = {part.__name__: part for part in (restored, damaged, messages, speed)}
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()
