@@ -64,25 +64,27 @@ def _explain(defense: Defense, table: Table, as_json: bool) -> None:
                 continue
             print(f"text      {_short(table.text(row), SHOWN_CHARACTERS)}")
             print(f"bare      {_answer(defense, undefended)}")
-            print(*_reasons(defense, why), sep="\n", end="\n\n", flush=True)
+            print(*_reasons(defense, table.text(row), why), sep="\n", end="\n\n", flush=True)
 
 
-def _reasons(defense: Defense, why: Explanation) -> Iterator[str]:
+def _reasons(defense: Defense, text: str, why: Explanation) -> Iterator[str]:
     prediction = why.prediction
     yield f"defended  {_answer(defense, prediction)}\tagreement {prediction.agreement:.0%}"
-    yield from (f"hidden    {_short(text, SHOWN_CHARACTERS)}" for text in prediction.hidden[:SHOWN])
+    yield from (f"hidden    {_short(own, SHOWN_CHARACTERS)}" for own in prediction.hidden[:SHOWN])
     if why.repairs:
         yield f"repair    {_changes(why.repairs, ascii)}"
     if why.words:
         yield "words     " + ", ".join(f"{_short(w.word)} {w.weight:+.1f}" for w in why.words)
-    for vote in why.variants[: 2 * SHOWN]:
-        changes = changes_between(why.repaired, vote.text)
+    # Of a long text's many sentences, the flagged ones tell most.
+    for vote in sorted(why.variants, key=lambda vote: not vote.flagged)[: 2 * SHOWN]:
         if vote.text in prediction.hidden:
             shown = "the hidden text"
-        elif not vote.changes and (changes or not why.repairs):
+        elif vote.end - vote.start < len(text):
+            shown = f"the part {_cut(vote.text, 60)!r} {_changes(vote.changes, repr)}".rstrip()
+        elif vote.text == text or not (vote.changes or why.repairs):
             shown = "as written"
         else:
-            shown = _changes(changes, repr) or "as repaired"
+            shown = _changes(changes_between(why.repaired, vote.text), repr) or "as repaired"
         yield f"vote x{vote.count:<3} {printable(vote.label)}\t{vote.score:.3f}\t{shown}"
     if (more := len(why.variants) - 2 * SHOWN) > 0:
         yield f"          and {more:,} more variants"

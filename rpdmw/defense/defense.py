@@ -13,6 +13,7 @@ from rpdmw.defense import reasons
 from rpdmw.defense.decision import Decision
 from rpdmw.defense.hearing import add_hidden
 from rpdmw.defense.methods import bare
+from rpdmw.defense.places import Places
 from rpdmw.defense.results import Explanation, Prediction, Repair, predictions_of
 from rpdmw.defense.settings import PART_OF, Settings, Words, settings_of
 from rpdmw.defense.smooth import Certificate, Smooth
@@ -146,9 +147,11 @@ class Defense:
         [verdict] = self._verdicts(checked_texts([text]))
         [prediction] = self._predictions([verdict])
         repaired = text if verdict.repaired is None else verdict.repaired
-        found = reasons.driving_words(self._toolkit, text, verdict, prediction.label, words)
-        votes = reasons.votes_of(self.decision, text, verdict)
-        return Explanation(prediction, repaired, self._repairs(text, repaired), votes, found)
+        repairs = self._repairs(text, repaired)
+        places = Places(text, repaired, repairs)
+        found = reasons.driving_words(self._toolkit, text, verdict, places, prediction.label, words)
+        votes = reasons.votes_of(self.decision, text, verdict, places)
+        return Explanation(prediction, repaired, repairs, votes, found)
 
     def _repairs(self, text: str, repaired: str) -> list[Repair]:
         repairers = self._toolkit.repairer, self._toolkit.bold_repairer

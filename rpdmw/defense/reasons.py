@@ -1,6 +1,5 @@
 """Why an answer came: the words that drove it, and what a variant changed."""
 
-from bisect import bisect_right
 from itertools import compress, pairwise
 from typing import TypeAlias
 
@@ -9,6 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from rpdmw.defense.decision import Decision
+from rpdmw.defense.places import Places
 from rpdmw.defense.results import Reason, Repair, Vote
 from rpdmw.defense.toolkit import Toolkit, Verdict
 from rpdmw.limits import checked_count
@@ -19,19 +19,20 @@ Word: TypeAlias = "regex.Match[str]"
 
 _PASSAGE_WORDS = 48
 _PASSAGES = 3
+_NEIGHBOURS = 8  # on each side, by which a word is found in the text
 _LEAST_SHARE = 0.1  # of the strongest word's weight
 
 
-def changes_between(before: str, after: str) -> list[Repair]:
-    """The words that differ, with their places in `before`. Spacing alone is no change."""
+def changes_between(before: str, after: str, offset: int = 0) -> list[Repair]:
+    """The words that differ, placed as if `before` began at `offset`. Spacing is no change."""
     pairs = (
-        Repair(start, end, before[start:end], after[slice(*span)])
+        Repair(offset + start, offset + end, before[start:end], after[slice(*span)])
         for (start, end), span in aligned(before, after)
     )
     return [pair for pair in pairs if pair.before != pair.after]
 
 
-def votes_of(decision: Decision, text: str, verdict: Verdict) -> list[Vote]:
+def votes_of(decision: Decision, text: str, verdict: Verdict, places: Places) -> list[Vote]:
     scores, labels = np.asarray(verdict.probabilities), decision.labels
     columns = scores, decision.winners(scores), decision.flags(scores)
     return [
@@ -41,11 +42,14 @@ def votes_of(decision: Decision, text: str, verdict: Verdict) -> list[Vote]:
             float(row[winner]),
             count,
             list(compress(labels, flags)),
-            changes_between(text, variant),
+            changes_between(text[start:end], variant, start),
+            start,
+            end,
         )
         for variant, count, row, winner, flags in zip(
             verdict.variants, verdict.votes, *columns, strict=True
         )
+        for start, end in [places.whole if variant == text else places.of_variant(variant)]
     ]
 
 
@@ -57,7 +61,7 @@ def _leads(scores: Probabilities, at: int, multi_label: bool) -> NDArray[np.floa
 
 
 def driving_words(
-    toolkit: Toolkit, text: str, verdict: Verdict, label: str, most: int
+    toolkit: Toolkit, text: str, verdict: Verdict, places: Places, label: str, most: int
 ) -> list[Reason]:
     """The words whose absence most lowers the label's lead, in the variant that carried it.
 
@@ -84,20 +88,25 @@ def driving_words(
     alone = lead_of([read[start:end] for start, end in pairwise(starts)])
     weights: dict[str, tuple[float, Word]] = {}
     for at in np.argsort(-alone, kind="stable")[:_PASSAGES]:
-        places: dict[str, list[Word]] = {}
+        uses: dict[str, list[Word]] = {}
         for word in passages[at]:
-            places.setdefault(word[0].casefold(), []).append(word)
-        without = [_without(read, starts[at], starts[at + 1], own) for own in places.values()]
-        for (key, own), loss in zip(places.items(), alone[at] - lead_of(without), strict=True):
+            uses.setdefault(word[0].casefold(), []).append(word)
+        without = [_without(read, starts[at], starts[at + 1], own) for own in uses.values()]
+        for (key, own), loss in zip(uses.items(), alone[at] - lead_of(without), strict=True):
             if loss > weights.get(key, (0,))[0]:
                 weights[key] = (float(loss), own[0])
     ranked = sorted(weights.values(), key=lambda pair: -pair[0])[:most]
-    spans, sources = zip(*aligned(read, text), strict=True)
-    ends = [end for _, end in spans]
+
+    def place(word: Word) -> tuple[int, int]:
+        if read == text:
+            return word.span()
+        at = words.index(word)
+        near = words[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
+        return places.of_word([own[0] for own in near], near.index(word), bool(verdict.hidden))
+
     return [
-        Reason(word[0], start, end, weight)
+        Reason(word[0], *place(word), weight)
         for weight, word in ranked
-        for start, end in [sources[bisect_right(ends, word.start())]]
         if weight >= _LEAST_SHARE * ranked[0][0]
     ]
 

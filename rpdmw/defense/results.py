@@ -49,7 +49,7 @@ class Repair:
 @dataclass(frozen=True, slots=True)
 class Vote:
     """A variant that the model scored. It stands for `count` votes, and `changes` lead to it
-    from the text as sent."""
+    from the text as sent, or from the part of that between `start` and `end`."""
 
     text: str
     label: str
@@ -57,6 +57,8 @@ class Vote:
     count: int
     flagged: list[str]
     changes: list[Repair]
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, slots=True)

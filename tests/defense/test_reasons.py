@@ -37,6 +37,33 @@ def test_a_long_text_costs_little_more_than_reading_it_again():
     assert sum(map(len, read)) < 3 * len(text)
 
 
+def drowned(texts):
+    return [
+        [0.999 if "idiot" in text.split() and len(text) < 60 else 0.001, 0.001] for text in texts
+    ]
+
+
+@pytest.mark.parametrize(("word", "method"), [("idiot", "shield"), ("id1ot", "shield-strong")])
+def test_a_sentence_of_a_long_text_is_placed_and_shown_alone(word, method):
+    filler = [f"We met at gate {number} on a g00d day." for number in range(100)]
+    text = " ".join([*filler[:70], f"What an {word} you are.", *filler[70:]])
+    why = rpdmw.Defense(drowned, method, labels=["rude", "spam"], multi_label=True).explain(text)
+    assert [text[reason.start : reason.end] for reason in why.words] == [word]
+    vote = next(vote for vote in why.variants if vote.flagged)
+    assert text[vote.start : vote.end] == f"What an {word} you are."
+    changes = [change for vote in why.variants for change in vote.changes]
+    assert all(text[change.start : change.end] == change.before for change in changes)
+    assert sum(len(change.before) for change in changes) < 2 * len(text)
+
+
+def test_a_word_is_placed_behind_padding_and_a_hidden_one_nowhere_else():
+    defense = rpdmw.Defense(drowned, labels=["rude", "spam"], multi_label=True)
+    padded = "Well " + "." * 500 + " you idiot"
+    assert [(w.start, w.end) for w in defense.explain(padded).words] == [(510, 515)]
+    hiding = "Have a nice day" + "".join(chr(0xE0000 + ord(c)) for c in "a real idiot")
+    assert [(w.start, w.end) for w in defense.explain(hiding).words] == [(0, len(hiding))]
+
+
 @pytest.mark.parametrize("text", ["", "...", "terrible", "很好"])
 def test_any_text_can_be_explained(text):
     words = rpdmw.Defense(keywords, "none", labels=["bad", "good"]).explain(text).words
