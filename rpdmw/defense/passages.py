@@ -12,7 +12,8 @@ _SENTENCE_END = re.compile(
     | (?<=\w)\ (?=(?:The|This|That|These|There|We|It|Our|My|Thanks?|Please|Have|In|On)\ [a-z])""",
     re.VERBOSE,
 )
-_WORD = re.compile(r"(?<![^\s\"'“(])(?!https?:|RT\b)[^\W\d_]")  # no link, handle or hashtag
+# A word may follow a bullet or emphasis. It is no link, handle, hashtag or HTML escape.
+_WORD = re.compile(r"(?<![^\s\"'“(])(?:[^\w\s@#&]|_){0,3}(?!https?:|RT\b)[^\W\d_]")
 LONGEST_PASSAGE_WORDS = 40
 PIECE_WORDS, PIECE_OVERLAP = 16, 4
 

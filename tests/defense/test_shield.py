@@ -174,3 +174,8 @@ def test_a_long_text_needs_no_short_batch_mate():
 
 def test_a_line_of_spaces_is_no_sentence():
     assert sentences_of("Hello\n" + " " * 60 + "\nBye") == ["Hello", "Bye"]
+
+
+def test_a_word_behind_a_mark_is_a_sentence_but_a_handle_is_none():
+    marked = ["**Idiot**", "-idiot", "_idiot_", "[idiot]"]
+    assert sentences_of("\n".join([*marked, "@bob #news https://a.org/b-c &amp;"])) == marked
