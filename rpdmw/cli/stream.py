@@ -63,12 +63,12 @@ def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]
 
     truth, several = deque[str](), defense.decision.multi_label
     match = label_matcher(defense.labels, args.label_map, several)
-    label = table.label_reader(args.label_column, several)
 
     def noting(placed: Iterator[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
-        place = None
+        place = label = None
         for place, row in placed:
             if not is_empty(table.text(row, place)):
+                label = label or table.label_reader(args.label_column, several)
                 truth.append(match(f"{table.name}, {place}", label(place, row)))
             yield place, row
         if place is None:

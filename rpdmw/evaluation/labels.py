@@ -1,12 +1,12 @@
 """Matching a file's labels to a model's."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from rpdmw.defense.decision import Decision, is_harmless_name
 from rpdmw.errors import Error
-from rpdmw.tables import label_key, label_name
+from rpdmw.tables import label_key, label_name, label_names
 
 if TYPE_CHECKING:
     from rpdmw.defense import Prediction
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 FLAGGED, NOT_FLAGGED = "flagged", "none"
 _HARMFUL = (FLAGGED, "1", "true", "yes")
 _HARMLESS = ("", "0", "false", "no", "neutral")
+_BITS = {"0": False, "false": False, "1": True, "true": True}
 
 
 def label_matcher(
@@ -26,7 +27,8 @@ def label_matcher(
     unless the model has numbers as labels itself.
 
     For a multi-label model a row may name several labels, which come back joined by `|`. A word
-    such as `benign`, or 0, gives `NOT_FLAGGED`, and 1 gives `FLAGGED`.
+    such as `benign`, or 0, gives `NOT_FLAGGED`, and 1 gives `FLAGGED`. A 0 or 1 for each of
+    `labels` says which of them the row has.
     """
     known = {label_key(label): label for label in labels}
     if multi_label:
@@ -53,8 +55,12 @@ def label_matcher(
     def match_several(place: str, label: object) -> str:
         if label_key(label) in known.keys() | renamed.keys():
             return match(place, label)
-        parts = label if isinstance(label, list | tuple) else re.split(r"[,;|]", str(label))
-        names = (match(place, str(part).strip(" []'\"")) for part in parts)
+        parts = label_names(label)
+        bits = [_BITS.get(part.casefold()) for part in parts]
+        # What this function joined holds names, which may be 0 and 1.
+        if len(bits) == len(labels) > 1 and None not in bits and "|" not in str(label):
+            return "|".join(compress(labels, bits)) or NOT_FLAGGED
+        names = (match(place, part) for part in parts)
         return "|".join(name for name in names if name != NOT_FLAGGED) or NOT_FLAGGED
 
     return match_several if multi_label else match

@@ -3,7 +3,7 @@
 from rpdmw.atomic import atomic_file
 from rpdmw.tables.columns import Row
 from rpdmw.tables.formats import FORMATS
-from rpdmw.tables.labels import label_key, label_name
+from rpdmw.tables.labels import label_key, label_name, label_names
 from rpdmw.tables.read import open_table, read_examples
 from rpdmw.tables.table import Table
 from rpdmw.tables.write import to_json, write_rows
@@ -15,6 +15,7 @@ __all__ = [
     "atomic_file",
     "label_key",
     "label_name",
+    "label_names",
     "open_table",
     "read_examples",
     "to_json",

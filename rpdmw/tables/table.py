@@ -91,18 +91,16 @@ class Table:
     def label_reader(self, chosen: str | None, several: bool = False) -> Callable[[str, Row], str]:
         """Gives a row's label. Labels that differ in case get the spelling seen first.
 
-        With `several`, a row may have no label, or a list, which comes joined by `|`.
+        With `several`, a row may have no label, or a list, which comes joined by commas.
         """
         names = [*self.columns, *self.nested]
-        if not names:
-            raise Error(f"{self.name} has no rows.")
         column = find_column(self.name, names, "label", chosen or self.label_column)
         spellings: dict[str, str] = {}
 
         def read(place: str, row: Row) -> str:
             value = value_of(row, column)
             if several and isinstance(value, list):
-                return "|".join(map(label_name, value))
+                return ",".join(map(label_name, value))
             label = "" if value is None or value != value else label_name(value)
             if isinstance(value, list | dict) or not (label or (several and value == "")):
                 raise Error(f"{self.name}, {place}: {column!r} must hold a label, not {value!r}.")

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +36,20 @@ def test_a_number_is_a_name_when_the_model_has_numbers():
     assert match_labels([1, 2.0], ("1", "2")) == ["1", "2"]
     with pytest.raises(Error, match="Row 1: the label '0'"):
         match_labels([0], ("1", "2"))
+
+
+@pytest.mark.parametrize("labels", [("a", "b", "c"), ("0", "1", "2"), ("0", "1")])
+def test_a_row_of_zeros_and_ones_says_which_labels_hold(labels):
+    rows = np.array([[1, 1, 0], [0, 1, 0], [0, 0, 0]])[:, : len(labels)]
+    expected = ["|".join(labels[:2]), labels[1], "none"]
+    for own in (rows, rows > 0, rows.tolist(), map(str, rows * 1.0), map(str, rows.tolist())):
+        assert match_labels(own, labels, multi_label=True) == expected
+    assert match_labels(expected, labels, multi_label=True) == expected
+
+
+@pytest.mark.parametrize("given", ["a b; c", "['a b', 'c']", "['a b' 'c']", np.array(["a b", "c"])])
+def test_several_labels_as_data_frames_save_them(given):
+    assert match_labels([given], ("a b", "c", "d"), multi_label=True) == ["a b|c"]
 
 
 @pytest.mark.parametrize("label", ["neutral", 2, -1])

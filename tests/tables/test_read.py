@@ -227,7 +227,7 @@ def test_composed_and_decomposed_labels_are_one(save):
 
 def test_a_list_of_labels_for_a_multi_label_model(save):
     path = save("a.json", '[{"text": "a", "label": ["x", "y"]}, {"text": "b", "label": []}]')
-    assert read_examples(path, several=True)[1] == ["x|y", ""]
+    assert read_examples(path, several=True)[1] == ["x,y", ""]
 
 
 @pytest.mark.parametrize("delimiter", ";,|")
