@@ -42,7 +42,7 @@ def checked_guard(guard: Any) -> tuple[str, ...] | None:
 def checked_threshold(threshold: Any) -> Threshold | None:
     if threshold is None:
         return None
-    if isinstance(threshold, Mapping):
+    if hasattr(threshold, "items"):  # a pandas Series too, whose order is not the model's
         return {str(label): checked_fraction("threshold", v) for label, v in threshold.items()}
     values = [checked_fraction("threshold", value) for value in listed(threshold)]
     return values[0] if len(values) == 1 else values

@@ -73,6 +73,7 @@ class DefendedPipeline:
         if hasattr(inputs, "columns"):
             raise Error("Expected a column of texts, not a whole table.")
         # Generators and torch data sets are streamed; the latter only know their items by index.
-        if isinstance(inputs, Iterator) or not isinstance(inputs, Iterable):
+        is_listed = isinstance(inputs, Iterable)
+        if isinstance(inputs, Iterator) or (not is_listed and hasattr(inputs, "__getitem__")):
             return stream(iter(inputs))
-        return answers(inputs)
+        return answers(inputs if is_listed else [inputs])

@@ -44,6 +44,9 @@ class FunctionClassifier:
     def _checked(self, output: Any, count: int) -> Probabilities:
         if hasattr(output, "detach"):  # a torch tensor
             output = output.detach().float().cpu().numpy()
+        names = list(map(str, getattr(output, "columns", ())))
+        if sorted(names) == sorted(self.labels):  # a data frame, which names its own order
+            output = np.asarray(output)[:, list(map(names.index, self.labels))]
         try:
             rows = np.asarray(output, dtype=np.float32)
         except (TypeError, ValueError) as error:

@@ -35,7 +35,7 @@ class EstimatorClassifier(FunctionClassifier):
             raise Error(f'The {name} scores pairs of labels. Set decision_function_shape="ovr".')
         try:
             outputs = np.shape(estimator.predict(["a"]))[-1]
-        except ValueError as error:
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
             raise Error(
                 f"The estimator could not read a list of texts ({str(error)[:200]}). "
                 "Pass a pipeline that starts with a vectorizer."

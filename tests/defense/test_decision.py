@@ -2,6 +2,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -65,6 +66,15 @@ def test_the_rule_holds_in_every_method(method, row, settings, label, flagged):
 def test_a_rule_that_makes_no_sense_is_named(settings, cause):
     with pytest.raises(rpdmw.Error, match=cause):
         fixed([0.2, 0.7, 0.1], **settings)
+
+
+def test_pandas_gives_thresholds_and_scores_by_name():
+    def model(texts):
+        return pd.DataFrame({"scam": [0.2] * len(texts), "ham": 0.1, "spam": 0.3})
+
+    cuts = pd.Series({"scam": 0.1, "spam": 0.9, "ham": 0.9})
+    [found] = rpdmw.Defense(model, labels=LABELS, multi_label=True, threshold=cuts).predict("a")
+    assert (found.label, found.flagged) == ("spam", ["scam"])
 
 
 def test_min_score_abstains_below_it_only():

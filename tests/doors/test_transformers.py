@@ -66,6 +66,8 @@ def test_it_runs_the_weights_in_memory_without_torch(make_pipeline, monkeypatch)
 
 def test_what_a_vote_cannot_do_is_refused(make_pipeline):
     defended = rpdmw.defend(make_pipeline(), method="none")
+    with pytest.raises(rpdmw.Error, match="is missing"):
+        defended(None)
     with pytest.raises(rpdmw.Error, match="single texts"):
         defended({"text": "a", "text_pair": "film"})
     with pytest.raises(rpdmw.Error, match="softmax"):

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -12,6 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -137,6 +139,10 @@ def test_scikit_learn_without_a_score_for_each_label_is_refused(last, y, cause):
 def test_estimator_without_a_vectorizer_is_explained():
     with pytest.raises(Error, match="starts with a vectorizer"):
         load_model(LogisticRegression().fit([[0], [1]], [0, 1])).probabilities(["good"])
+    column = FunctionTransformer(lambda table: table["text"])
+    pipeline = make_pipeline(column, TfidfVectorizer(), LogisticRegression())
+    with pytest.raises(Error, match="could not read a list of texts"):
+        load_model(pipeline.fit(pd.DataFrame({"text": ["good", "bad"]}), [0, 1]))
 
 
 @pytest.mark.parametrize(("architecture", "limit"), [("roberta", 38), ("gpt2", 40)])
