@@ -148,7 +148,7 @@ class Defense:
         [prediction] = self._predictions([verdict])
         repaired = text if verdict.repaired is None else verdict.repaired
         repairs = self._repairs(text, repaired)
-        places = Places(text, repaired, repairs)
+        places = Places(text, repaired, repairs, hides=bool(verdict.hidden))
         found = reasons.driving_words(self._toolkit, text, verdict, places, prediction.label, words)
         votes = reasons.votes_of(self.decision, text, verdict, places)
         return Explanation(prediction, repaired, repairs, votes, found)

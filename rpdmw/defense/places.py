@@ -13,7 +13,8 @@ _SURELY_A_PART = 10  # a variant this many times shorter, however it was edited
 
 
 class Places:
-    def __init__(self, text: str, repaired: str, repairs: list[Repair]) -> None:
+    def __init__(self, text: str, repaired: str, repairs: list[Repair], hides: bool) -> None:
+        self._hides = hides
         self.whole, self._repaired, self._repairs = (0, len(text)), repaired, repairs
         shifts = accumulate((len(r.after) - len(r.before) for r in repairs), initial=0)
         self._starts = [r.start + shift for r, shift in zip(repairs, shifts, strict=False)]
@@ -23,6 +24,12 @@ class Places:
             self._positions[word[0]].append(position)
 
     def of_variant(self, variant: str) -> Span:
+        """Empty for a short text that was hidden, or many would each repeat their cover."""
+        start, end = self._stretch(variant)
+        is_apart = self._hides and end - start > _SURELY_A_PART * len(variant)
+        return (start, start) if is_apart and variant != self._repaired else (start, end)
+
+    def _stretch(self, variant: str) -> Span:
         words = list(WORD.finditer(variant))
         if not 0 < len(words) < len(self._words):
             return self.whole
@@ -37,10 +44,10 @@ class Places:
         start, end = head[0] - words[0].start(), tail[1] + len(variant) - words[-1].end()
         return self._as_sent(max(start, 0), min(end, len(self._repaired)))
 
-    def of_word(self, words: list[str], at: int, may_be_hidden: bool) -> Span:
+    def of_word(self, words: list[str], at: int) -> Span:
         """A word among its neighbours. One that was hidden has the whole text as its place."""
         first, is_sure = self._offset(words)
-        if not self._words or (may_be_hidden and not (is_sure and words[at] in self._positions)):
+        if not self._words or (self._hides and not (is_sure and words[at] in self._positions)):
             return self.whole
         return self._as_sent(*self._nearest(words[at], first + at, len(self._words)))
 

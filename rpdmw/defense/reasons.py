@@ -102,7 +102,7 @@ def driving_words(
             return word.span()
         at = words.index(word)
         near = words[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
-        return places.of_word([own[0] for own in near], near.index(word), bool(verdict.hidden))
+        return places.of_word([own[0] for own in near], near.index(word))
 
     return [
         Reason(word[0], *place(word), weight)

@@ -64,6 +64,14 @@ def test_a_word_is_placed_behind_padding_and_a_hidden_one_nowhere_else():
     assert [(w.start, w.end) for w in defense.explain(hiding).words] == [(0, len(hiding))]
 
 
+def test_many_hidden_texts_do_not_each_repeat_their_cover():
+    hidden = (f"we meet at gate {number}" for number in range(100))
+    text = "x".join("".join(chr(0xE0000 + ord(c)) for c in own) for own in hidden)
+    why = rpdmw.Defense(drowned, labels=["rude", "spam"], multi_label=True).explain(text)
+    assert len(why.variants) > 100
+    assert sum(vote.end - vote.start for vote in why.variants) < 10 * len(text)
+
+
 @pytest.mark.parametrize("text", ["", "...", "terrible", "很好"])
 def test_any_text_can_be_explained(text):
     words = rpdmw.Defense(keywords, "none", labels=["bad", "good"]).explain(text).words
