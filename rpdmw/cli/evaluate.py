@@ -12,7 +12,7 @@ from rpdmw.cli import cluster, options, stream
 from rpdmw.errors import Error
 from rpdmw.evaluation.labels import answer_of
 from rpdmw.evaluation.metrics import Metrics, measure_answers
-from rpdmw.evaluation.page import percent, text_table
+from rpdmw.evaluation.page import percent, public_name, text_table
 from rpdmw.hooks import listed
 from rpdmw.tables import Row, Table, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
@@ -148,7 +148,7 @@ def run(args: Namespace) -> None:
     for model, path, scores in _scores(args):
         for scored in scores:
             results.append((model, path, scored))
-            names = {"model": model, "method": scored.method, "input": path}
+            names = {"model": public_name(model), "method": scored.method, "input": path}
             summaries.append(scored.metrics().summary() | names)
             print((to_json if args.json else _describe_classes)(summaries[-1]), flush=True)
     if args.output:

@@ -21,6 +21,7 @@ from rpdmw._fast.threads import usable_cores
 from rpdmw.defense import Defense
 from rpdmw.errors import Error
 from rpdmw.evaluation import latency_worker
+from rpdmw.evaluation.page import public_name
 from rpdmw.limits import checked_count, checked_texts
 
 FORMAT = 1
@@ -69,7 +70,7 @@ def bench(
         timings[key].append(_in_new_process(chosen, *workloads[workload]))
     return {
         "format": FORMAT,
-        "model": str(settings.get("model", "sentiment")),
+        "model": public_name(str(settings.get("model", "sentiment"))),
         "hardware": hardware(),
         "cases": [
             _summary(timed, key[1][0], workloads[key[1]][1]) for key, timed in timings.items()

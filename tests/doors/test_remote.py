@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from rpdmw import Defense, Error, RemoteModel
+from rpdmw.cli import main
 
 LABELS = ("negative", "positive")
 TEXTS = ["great", "awful", "a fine day", "so dull", "wonderful"]
@@ -71,6 +72,15 @@ def test_a_timeout_is_an_error_that_shows_no_credential(remote):
         RemoteModel(remote.url + "?token=hush", LABELS, timeout=0.2).probabilities(["hold"])
     assert "hush" not in str(raised.value)
     assert remote.holding.wait(30)  # or the request would reach the next test
+
+
+def test_a_key_in_the_url_stays_out_of_the_results(remote, tmp_path, capsys):
+    rows, output = tmp_path / "rows.csv", tmp_path / "figures.json"
+    rows.write_text("text,label\ngreat,positive\n")
+    model = ["--model", f"{remote.url}?key=hush", "--method=none"]
+    assert main(["evaluate", *model, f"--input={rows}", f"--output={output}"]) == 0
+    results = capsys.readouterr().out + output.read_text()
+    assert remote.url in results and "hush" not in results
 
 
 def logits_of(text):
