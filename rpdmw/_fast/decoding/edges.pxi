@@ -320,8 +320,8 @@ cdef class Edges:
     cdef bint has_emphasis(self) noexcept nogil:
         """Whether the stars in this word are Markdown's, as in `**cat**s` and `wi**th**`."""
         cdef Glyph* glyphs = self.window.glyphs.data()
-        cdef int at, pairs = 0
-        for at in range(self.start, self.window.unit_at(self.start).rest_end):
+        cdef int at, pairs = 0, end = self.window.unit_at(self.start).rest_end
+        for at in range(self.start, min(end, self.start + MOST_LETTERS)):
             pairs += glyphs[at].code == glyphs[at + 1].code == ord("*") != glyphs[at + 2].code
         return pairs > 1 or self.start and glyphs[self.start - 1].code == ord("*")
 
