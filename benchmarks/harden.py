@@ -6,6 +6,7 @@ Finished models and figures stay in --work, and a training run that was cut shor
 import argparse
 import json
 import random
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -16,40 +17,58 @@ from benchmarks.scoring import columns
 from rpdmw.evaluation.metrics import wilson_interval
 from rpdmw.training import train
 
-# The model, its training and test sets, and settings for one short pass on a CPU.
-TASKS: dict[str, tuple[str, str, list[str], dict[str, Any]]] = {
-    "news": (
+
+@dataclass(frozen=True)
+class Task:
+    """Sets, each with its number of rows. The first test set is also attacked."""
+
+    model: str
+    baseline: str  # "plain" is a fine-tune, and "stock" the model as it is
+    training: dict[str, int]
+    tests: dict[str, int]
+    settings: dict[str, Any]
+
+
+TASKS = {
+    "news": Task(
         "distilbert/distilbert-base-uncased",
-        "ag-news/train",
-        ["ag-news/test"],
+        "plain",
+        {"ag-news/train": 6600},
+        {"ag-news/test": 7600, "attacks-textattack/agnews-pwws": 399}
+        | {"attacks-textattack/agnews-textfooler": 398},
         {"learning_rate": 1e-4},
     ),
-    "moderation": (
+    "moderation": Task(
         "unitary/toxic-bert",
-        "moderation/tweets-train",
-        ["moderation/tweets-test", "moderation/hatecheck-test"],
-        {},
+        "stock",
+        {"moderation/tweets-train": 1800, "moderation/hatecheck-tune": 500, "spam/train": 700}
+        | {"moderation/noisyhate-tune": 200},
+        {"moderation/tweets-test": 1006, "moderation/hatecheck-test": 1223, "spam/test": 500}
+        | {"moderation/noisyhate-test": 448},
+        {"learning_rate": 6e-5, "batch_size": 16, "distil": 1},
     ),
 }
 
 
-def sample(name: str, count: int) -> list[dict[str, Any]]:
+def sample(name: str, count: int | None = None) -> list[dict[str, Any]]:
     table = rows(name)
     random.Random(0).shuffle(table)
+    if name.startswith("spam"):  # ordinary messages, for a moderation model
+        table = [row | {"label": "benign"} for row in table]
     return table[:count]
 
 
-def judge(model: str | Path, tests: list[str], clean: int, attacked: int) -> dict[str, str]:
+def judge(model: str | Path, tests: dict[str, int], attacked: int) -> dict[str, str]:
     defense, figures = rpdmw.Defense(model, seed=0), {}
-    for name in tests:
-        texts, labels = columns(sample(name, clean))
+    for name, count in tests.items():
+        texts, labels = columns(sample(name, count))
         pairs = list(zip(defense.predict(texts), labels, strict=True))
         if not defense.guard:
             figures[f"{name}: accuracy"] = f"{fmean(p.label == y for p, y in pairs):.1%}"
         for label in sorted(set(labels)) if defense.guard else ():
             flagged = fmean(bool(p.flagged) for p, y in pairs if y == label)
             figures[f"{name}: {label} flagged"] = f"{flagged:.1%}"
-    targets = [row for row in sample(tests[0], 10**9) if row["label"] != "benign"][:attacked]
+    targets = [row for row in sample(next(iter(tests))) if row["label"] != "benign"][:attacked]
     report = rpdmw.attack(defense, *columns(targets))
     low, high = wilson_interval(round(report.attacked_accuracy * report.rows), report.rows)
     return figures | {
@@ -63,21 +82,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--work", type=Path, default=Path("build/harden"))
-    parser.add_argument("--rows", type=int, default=1600, help="to train on")
-    parser.add_argument("--clean", type=int, default=1000, help="rows of each test set")
-    parser.add_argument("--attacked", type=int, default=40, help="rows to attack")
+    parser.add_argument("--attacked", type=int, default=60, help="rows to attack")
     args = parser.parse_args()
-    model, training, tests, settings = TASKS[args.task]
-    settings = settings | {"model": model, "epochs": 1, "batch_size": 16, "validation": 0}
+    task, results = TASKS[args.task], {}
+    settings = task.settings | {"model": task.model, "epochs": 1, "validation": 0}
+    training = [row for name, count in task.training.items() for row in sample(name, count)]
     args.work.mkdir(parents=True, exist_ok=True)
-    results = {}
-    for name in ("hardened", "plain" if args.task == "news" else "stock"):
+    for name in ("hardened", task.baseline):
         folder = args.work / f"{args.task}-{name}"
         if name != "stock" and not folder.exists():
-            train(*columns(sample(training, args.rows)), folder, plain=name == "plain", **settings)
+            train(*columns(training), folder, plain=name == "plain", **settings)
         if not (saved := folder.with_suffix(".json")).exists():
-            judged = model if name == "stock" else folder
-            saved.write_text(json.dumps(judge(judged, tests, args.clean, args.attacked)))
+            judged = task.model if name == "stock" else folder
+            saved.write_text(json.dumps(judge(judged, task.tests, args.attacked)))
         results[name] = json.loads(saved.read_text())
     body = ([key, *(figures[key] for figures in results.values())] for key in results["hardened"])
     print_table(["Under `shield`", *results], body)

@@ -1,9 +1,10 @@
-"""TextAttack's DeepWordBug and PWWS beside our attacks, at equal budgets, on SST-2 dev.
+"""TextAttack's DeepWordBug and PWWS beside our attacks, at equal budgets.
 
     python -m benchmarks.textattack_peer [--model MODEL] [--rows 100] [--methods none shield]
+        [--data ag-news/test] [--recipes PWWS]
 
 TextAttack 0.3.11 needs transformers 4, so it takes an environment of its own, with
-nltk's WordNet data installed.
+nltk's WordNet and stop words installed.
 """
 
 import argparse
@@ -12,18 +13,22 @@ from typing import Any
 from unittest.mock import patch
 
 import transformers
-from textattack.attack_recipes import DeepWordBugGao2018, PWWSRen2019
-from textattack.attack_results import FailedAttackResult
-from textattack.constraints.overlap import MaxWordsPerturbed
-from textattack.models.wrappers import HuggingFaceModelWrapper
-from textattack.shared.utils import set_seed
 
 import rpdmw
 from benchmarks.common import held_out_sst2, print_table
+from benchmarks.harden import sample
 from rpdmw._fast.words import word_places
 from rpdmw.evaluation.labels import match_labels
-from rpdmw.integrations.textattack import DefenseWrapper
 from rpdmw.models.cache import ALIASES
+
+with patch("nltk.download"):  # TextAttack fetches data when it is first imported
+    from textattack.attack_recipes import DeepWordBugGao2018, PWWSRen2019
+    from textattack.attack_results import FailedAttackResult
+    from textattack.constraints.overlap import MaxWordsPerturbed
+    from textattack.models.wrappers import HuggingFaceModelWrapper
+    from textattack.shared.utils import set_seed
+
+    from rpdmw.integrations.textattack import DefenseWrapper
 
 QUERIES = 500
 RECIPES = {"DeepWordBug": (DeepWordBugGao2018, "typo"), "PWWS": (PWWSRen2019, "synonym")}
@@ -58,14 +63,17 @@ def main() -> None:
     parser.add_argument("--model", default="sentiment")
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--methods", nargs="+", default=["none", "shield"])
+    parser.add_argument("--data", help="default: the held-out half of SST-2 dev")
+    parser.add_argument("--recipes", nargs="+", choices=RECIPES, default=list(RECIPES))
     args = parser.parse_args()
-    sample = held_out_sst2()[: args.rows]
+    chosen = (sample(args.data) if args.data else held_out_sst2())[: args.rows]
     defense = rpdmw.Defense(args.model, "none", seed=0)
-    texts = [row["text"] for row in sample]
-    labels = match_labels([row["label"] for row in sample], defense.labels)
+    texts = [row["text"] for row in chosen]
+    labels = match_labels([row["label"] for row in chosen], defense.labels)
     truth = [defense.labels.index(label) for label in labels]
     table = []
-    for name, (recipe, kind) in RECIPES.items():
+    for name in args.recipes:
+        recipe, kind = RECIPES[name]
         if args.model in ALIASES:
             source = ALIASES[args.model]
             stock = HuggingFaceModelWrapper(

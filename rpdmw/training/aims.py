@@ -6,18 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED
-from rpdmw.training.corpus import Example
+from rpdmw.training.corpus import Example, members
 
 Scores = NDArray[np.float32]  # a row a text, a column a label
 
 # A classifier that gets this share of the rows right is being hardened, not taught a new task.
 ABLE = 0.8
-DISTIL = 0.8
 
 
-def from_labels(examples: Sequence[Example], labels: Sequence[str], multi_label: bool) -> Scores:
-    named = [e.label.split("|") if multi_label else [e.label] for e in examples]
-    return np.array([[label in names for label in labels] for names in named], np.float32)
+def from_labels(examples: Sequence[Example], labels: Sequence[str]) -> Scores:
+    return members((example.label for example in examples), labels).astype(np.float32)
 
 
 def with_own_scores(
@@ -28,7 +26,7 @@ def with_own_scores(
     share: float | None,
 ) -> tuple[Scores, float]:
     """Aims that have `share` of a classifier's `own` scores, and that share as it was settled."""
-    aims = from_labels(examples, labels, multi_label)
+    aims = from_labels(examples, labels)
     right = own.argmax(1) == aims.argmax(1)
     if multi_label:
         flagged = np.array([example.label != NOT_FLAGGED for example in examples])
@@ -39,7 +37,7 @@ def with_own_scores(
         aims[unnamed] = own[unnamed]
         aims[unnamed, own[unnamed].argmax(1)] = 1
     if share is None:
-        share = DISTIL if right.mean() >= ABLE else 0
+        share = float(right.mean() >= ABLE)
     return aims + share * (own - aims), share
 
 

@@ -36,7 +36,7 @@ LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as th
 
 
 class CnnLearner:
-    pads = False
+    attacks_in_step = False
     learning_rate = 3e-3
     weight_decay = 0.3
     label_smoothing = 0.1
@@ -88,6 +88,9 @@ class CnnLearner:
 
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 5), 60)
+
+    def padded_lengths(self, texts: Sequence[str]) -> None:
+        return None
 
     def aims(self, examples: Sequence[Example]) -> Scores:
         return members([example.label for example in examples], self.labels).astype(np.float32)

@@ -28,7 +28,7 @@ from rpdmw.training.settings import Settings
 
 WARM_UP = 0.1  # of all steps
 SORTED_BATCHES = 16
-PART_CHARACTERS = 10_000
+PART_TOKENS = 2500
 # A validation set is small, so losses this close are a tie, which the longer trained model wins.
 TIE = 1.15
 
@@ -44,13 +44,16 @@ class Learner(Protocol):
     multi_label: bool
     module: torch.nn.Module
     device: torch.device
-    pads: bool  # whether batches of similar lengths save work
+    attacks_in_step: bool  # whether `logits` adds each text's fresh variant, after the given ones
     learning_rate: float
     weight_decay: float
     label_smoothing: float
 
     def epochs(self, steps_an_epoch: int) -> int:
         """How long to train unless the settings say."""
+
+    def padded_lengths(self, texts: Sequence[str]) -> list[int] | None:
+        """Each text's tokens, if batches of similar lengths save work."""
 
     def aims(self, examples: Sequence[Example]) -> Scores:
         """The scores to learn. It is called once, before any step."""
@@ -103,6 +106,7 @@ class Trainer:
         self.epochs = settings.epochs or learner.epochs(self.steps)
         trained = [weight for weight in learner.module.parameters() if weight.requires_grad]
         self.optimizer = torch.optim.AdamW(trained, weight_decay=learner.weight_decay, fused=True)
+        self.lengths = learner.padded_lengths([example.text for example in self.training])
         aims = learner.aims([*self.training, *self.validation])
         self.aims = torch.from_numpy(aims[: len(self.training)]).to(learner.device)
         self.held_aims = aims[len(self.training) :]
@@ -146,7 +150,7 @@ class Trainer:
         """Every draw comes from the seed and `number`, so a resumed run ends with equal weights."""
         start, draw = time.perf_counter(), random.Random(f"{self.settings.seed} {number}")
         torch.manual_seed(draw.getrandbits(63))
-        views = self.views(self.training, draw)
+        views = self.views(self.training, draw, fresh=not self.learner.attacks_in_step)
         self.learner.module.train()
         losses = []
         for step, rows in enumerate(self.batches(draw), number * self.steps):
@@ -171,35 +175,39 @@ class Trainer:
         peak = self.settings.learning_rate or self.learner.learning_rate
         return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
-    def views(self, examples: Sequence[Example], draw: random.Random) -> list[list[str]]:
+    def views(
+        self, examples: Sequence[Example], draw: random.Random, fresh: bool = True
+    ) -> list[list[str]]:
         """For each example, a fresh variant and one of its stored variants."""
         views = [[draw.choice(e.variants)] if e.variants else [] for e in examples]
-        if self.adversary:
-            fresh = self.adversary(self.learner.classifier(), examples, draw.getrandbits(63))
-            for variants, text in zip(views, fresh, strict=True):
+        if self.adversary and fresh:
+            made = self.adversary(self.learner.classifier(), examples, draw.getrandbits(63))
+            for variants, text in zip(views, made, strict=True):
                 variants.append(text)
         return views
 
     def batches(self, draw: random.Random) -> Iterator[list[int]]:
         size = self.settings.batch_size
         rows = draw.sample(range(len(self.training)), len(self.training))
-        if self.learner.pads:
+        if self.lengths:
             for start in range(0, len(rows), size * SORTED_BATCHES):
                 run = slice(start, start + size * SORTED_BATCHES)
-                rows[run] = sorted(rows[run], key=lambda row: len(self.training[row].text))
+                rows[run] = sorted(rows[run], key=self.lengths.__getitem__)
         for step in draw.sample(range(self.steps), self.steps):
             yield rows[step * size : (step + 1) * size]
 
     def parts(self, rows: list[int]) -> list[list[int]]:
         """A padded batch of long texts takes many gigabytes, so it goes through in pieces."""
-        longest = max(len(self.training[row].text) for row in rows)
-        size = max(PART_CHARACTERS // (longest + 1), 4) if self.learner.pads else len(rows)
+        if not self.lengths:
+            return [rows]
+        size = max(PART_TOKENS // max(1, *(self.lengths[row] for row in rows)), 1)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def loss(self, rows: list[int], views: Sequence[Sequence[str]]) -> Tensor:
         """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""
         learner, texts = self.learner, [self.training[row].text for row in rows]
         sources = [at for at, variants in enumerate(views) for _ in variants]
+        sources += range(len(rows)) if learner.attacks_in_step else ()
         owners = rows + [rows[at] for at in sources]
         aims, variants = self.aims[owners], [text for view in views for text in view]
         with mixed_precision(learner.device):
@@ -219,6 +227,8 @@ class Trainer:
             return loss
         logs = logits[: len(owners)].log_softmax(1)
         clean, varied = logs[sources], logs[len(rows) :]
+        if learner.attacks_in_step:  # an aimed variant must not drag its text's scores along
+            clean = clean.detach()
         divergence = ((clean.exp() - varied.exp()) * (clean - varied)).sum() / len(sources) / 2
         return loss + self.settings.consistency * divergence
 

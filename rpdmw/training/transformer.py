@@ -2,8 +2,10 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,9 @@ from torch import Tensor
 
 from rpdmw.errors import Error, import_extra
 from rpdmw.evaluation.history import write_history
-from rpdmw.evaluation.labels import match_labels
+from rpdmw.evaluation.labels import FLAGGED, match_labels
 from rpdmw.models import export_model, folder
-from rpdmw.models.classifier import Probabilities, sigmoid, softmax
+from rpdmw.models.classifier import Classifier, Probabilities, sigmoid, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
 from rpdmw.models.tokenizer import Windower
@@ -27,12 +29,12 @@ from rpdmw.training.word_attack import WordAttack
 
 BATCH_CHARACTERS = 8_000
 STEPS = 300
+UNFUSED_TOKENS = 512  # the memory of unfused attention grows with their square
 
 
 class TransformerLearner:
     """Keeps the model's own labels if the data's are among them. A base model gets a new head."""
 
-    pads = True
     learning_rate = 2e-5
     weight_decay = 0.0
     label_smoothing = 0.0
@@ -53,7 +55,7 @@ class TransformerLearner:
         self.has_head = any("SequenceClassification" in name for name in architectures)
         self.labels = config_labels(config) if self.has_head else tuple(labels)
         match_labels(labels, self.labels, multi_label=multi_label)
-        self.keeps_scores = False
+        self.keeps_scores = self.attacks_in_step = False
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 origin, trust_remote_code=False
@@ -74,6 +76,9 @@ class TransformerLearner:
             self.module.config.pad_token_id = self.tokenizer.pad_token_id
         limit = max_tokens(config, self.tokenizer.model_max_length)
         self.max_tokens = min(settings.max_tokens, limit)
+        # On a CPU, the backward pass of fused attention takes a third of a step.
+        if device.type == "cpu" and self.max_tokens <= UNFUSED_TOKENS:
+            self.module.set_attn_implementation("eager")
         # Words outside the training rows would not move with the rest.
         self.module.get_input_embeddings().requires_grad_(False)
         # The variants are noise enough, and on a CPU dropout takes a large part of each step.
@@ -84,9 +89,15 @@ class TransformerLearner:
     def epochs(self, steps_an_epoch: int) -> int:
         return min(max(math.ceil(STEPS / steps_an_epoch), 2), 10)
 
+    def padded_lengths(self, texts: Sequence[str]) -> list[int]:
+        lengths = np.empty(len(texts), int)
+        for rows in _batches(texts):
+            lengths[rows] = self.encode([texts[row] for row in rows]).attention_mask.sum(1).tolist()
+        return lengths.tolist()
+
     def aims(self, examples: Sequence[Example]) -> Scores:
         if not self.has_head or (self.settings.distil == 0 and not self.multi_label):
-            return from_labels(examples, self.labels, self.multi_label)
+            return from_labels(examples, self.labels)
         own = self.classifier().probabilities([example.text for example in examples])
         aims, share = with_own_scores(
             examples, self.labels, self.multi_label, own, self.settings.distil
@@ -95,15 +106,57 @@ class TransformerLearner:
         return aims
 
     def encode(self, texts: Sequence[str]) -> Any:
-        valid = [text.encode(errors="replace").decode() for text in texts]
         return self.tokenizer(
-            valid, padding=True, truncation=True, max_length=self.max_tokens, return_tensors="pt"
+            list(map(_valid, texts)),
+            padding=True,
+            truncation=True,
+            max_length=self.max_tokens,
+            return_tensors="pt",
         ).to(self.device)
 
-    def logits(
-        self, texts: Sequence[str], variants: Sequence[str] = (), aims: Tensor | None = None
-    ) -> Tensor:
-        return self.module(**self.encode([*texts, *variants])).logits
+    def logits(self, texts: Sequence[str], variants: Sequence[str], aims: Tensor) -> Tensor:
+        if not self.attacks_in_step:
+            return self.module(**self.encode([*texts, *variants])).logits
+        draw = Random(int(torch.randint(2**62, ())))
+        clean, fresh = self._attack(texts, aims[: len(texts)], draw)
+        return torch.cat([clean, self.module(**self.encode([*variants, *fresh])).logits])
+
+    def _attack(self, texts: Sequence[str], aims: Tensor, draw: Random) -> tuple[Tensor, list[str]]:
+        """The logits of the texts, and from the same pass a variant of each."""
+        batch, table = self.encode(texts), self.module.get_input_embeddings()
+        shape = *batch.input_ids.shape, table.weight.shape[1]
+        nudges = torch.zeros(shape, device=self.device, requires_grad=True)
+        with table.register_forward_hook(lambda _, __, e: e + nudges if e.shape == shape else e):
+            logits = self.module(**batch).logits
+        with torch.autocast(self.device.type, enabled=False):
+            harm = -_leads(logits.float(), aims, self.multi_label).sum()
+            [slopes] = torch.autograd.grad(harm, nudges, retain_graph=True, materialize_grads=True)
+        rows = zip(texts, batch.encodings, slopes.cpu().numpy(), strict=True)
+        return logits, [self._words.variant(_valid(text), *rest, draw) for text, *rest in rows]
+
+    @cached_property
+    def _words(self) -> WordAttack:
+        embeddings = self.module.get_input_embeddings().weight.cpu().numpy()
+        tokenizer = backend_tokenizer(self.tokenizer)
+        return WordAttack(tokenizer, embeddings, self.vocabulary(), self.settings.disguises)
+
+    def adversary(self, examples: Sequence[Example]) -> Adversary:
+        self.attacks_in_step = True
+        return self._held_out_variants
+
+    def _held_out_variants(
+        self, model: Classifier, examples: Sequence[Example], seed: int
+    ) -> list[str]:
+        texts, draw = [example.text for example in examples], Random(seed)
+        aims = from_labels(examples, self.labels)
+        aims[[example.label == FLAGGED for example in examples]] += self.multi_label
+        variants: dict[int, str] = {}
+        for rows in _batches(texts):
+            with mixed_precision(self.device):
+                own = torch.from_numpy(aims[rows]).to(self.device)
+                _, fresh = self._attack([texts[row] for row in rows], own, draw)
+            variants.update(zip(rows, fresh, strict=True))
+        return [variants[row] for row in range(len(texts))]
 
     def classifier(self) -> "TransformerLearner":
         self.module.eval()
@@ -111,28 +164,14 @@ class TransformerLearner:
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         result = np.empty((len(texts), len(self.labels)), np.float32)
-        waiting = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
         with torch.no_grad(), mixed_precision(self.device):
-            while waiting:
-                count = 1 + BATCH_CHARACTERS // (len(texts[waiting[0]]) + 16)
-                rows, waiting = waiting[:count], waiting[count:]
-                result[rows] = self.logits([texts[row] for row in rows]).float().cpu().numpy()
+            for rows in _batches(texts):
+                logits = self.module(**self.encode([texts[row] for row in rows])).logits
+                result[rows] = logits.float().cpu().numpy()
         return sigmoid(result) if self.multi_label else softmax(result)
 
     def vocabulary(self) -> frozenset[str]:
         return Windower(backend_tokenizer(self.tokenizer), self.max_tokens).whole_words
-
-    def adversary(self, examples: Sequence[Example]) -> Adversary:
-        encoder = backend_tokenizer(self.tokenizer)
-        encoder.no_padding()
-
-        def tokens(text: str) -> list[int]:
-            return encoder.encode(
-                text.encode(errors="replace").decode(), add_special_tokens=False
-            ).ids
-
-        embeddings = self.module.get_input_embeddings().weight.cpu().numpy()
-        return WordAttack(examples, self, tokens, embeddings, self.settings.disguises)
 
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
@@ -155,3 +194,25 @@ class TransformerLearner:
                     (exported / name).rename(draft / name)
             write_history(draft, history)
             folder.write_manifest(draft, manifest.kind, manifest.labels, manifest.settings)
+
+
+def _valid(text: str) -> str:
+    """Tokenizers refuse lone surrogates."""
+    return text.encode(errors="replace").decode()
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
+    """Rows of similar length."""
+    waiting = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
+    while waiting:
+        count = 1 + BATCH_CHARACTERS // (len(texts[waiting[0]]) + 16)
+        yield waiting[:count]
+        waiting = waiting[count:]
+
+
+def _leads(logits: Tensor, aims: Tensor, multi_label: bool) -> Tensor:
+    """What an attacker must bring down in each row. Nobody aims at a harmless text."""
+    if multi_label:
+        return logits.logsumexp(1) * (aims.amax(1) >= 0.5)
+    right = aims.argmax(1, keepdim=True)
+    return logits.gather(1, right)[:, 0] - logits.scatter(1, right, -math.inf).logsumexp(1)

@@ -1,17 +1,17 @@
 import json
-import re
-from types import SimpleNamespace
+from random import Random
 
 import numpy as np
 import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from rpdmw import Defense, Error
-from rpdmw._fast.vocabulary import Vocabulary, all_words
 from rpdmw.cli import main
 from rpdmw.evaluation.history import read_history
-from rpdmw.training import train, word_attack
-from rpdmw.training.aims import DISTIL, with_own_scores
+from rpdmw.training import train
+from rpdmw.training.aims import with_own_scores
 from rpdmw.training.corpus import Example, checked_examples, label_set
+from rpdmw.training.settings import Settings
 from rpdmw.training.word_attack import WordAttack
 
 
@@ -39,7 +39,8 @@ def save_tiny(corpus, tmp_path):
 def test_a_classifier_is_hardened_and_keeps_its_labels(save_tiny, corpus, unseen, tmp_path):
     names = ("SAILING", "COOKING", "MUSIC")
     stock = save_tiny("DistilBertForSequenceClassification", id2label=dict(enumerate(names)))
-    folder = train(*corpus, tmp_path / "hard", model=stock, epochs=20, learning_rate=3e-3).folder
+    settings = {"epochs": 5, "batch_size": 8, "learning_rate": 3e-3}
+    folder = train(*corpus, tmp_path / "hard", model=stock, **settings).folder
     defense = Defense(folder, "none")
     assert defense.labels == names
     right = [
@@ -77,31 +78,62 @@ def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path
     assert Defense(folder, "none").guard == tuple(names.values())
 
 
-def test_an_able_classifier_is_mostly_its_own_teacher():
+def test_an_able_classifier_is_its_own_teacher():
     rows = [Example("", label, "") for label in ("toxic", "flagged", "none")]
     own = np.float32([[0.9, 0.7], [0.1, 0.6], [0.2, 0.1]])
     taught, _ = with_own_scores(rows, ["toxic", "insult"], True, own, 0)
     np.testing.assert_allclose(taught, [[1, 0.7], [0.1, 1], [0, 0]])
-    assert with_own_scores(rows, ["toxic", "insult"], True, own, None)[1] == DISTIL
+    assert with_own_scores(rows, ["toxic", "insult"], True, own, None)[1] == 1
     assert with_own_scores(rows, ["toxic", "insult"], True, 1 - own, None)[1] == 0
 
 
-def test_the_adversary_goes_for_the_telling_words(corpus, monkeypatch):
-    monkeypatch.setattr(word_attack, "RANDOM_SHARE", 0)
-    examples = checked_examples(*corpus)
-    words = Vocabulary(all_words(corpus[0])[0])
-    model = SimpleNamespace(labels=label_set(examples), vocabulary=lambda: words.words)
-    embeddings = np.eye(len(words.words) + 1, dtype=np.float32)
+@pytest.fixture
+def learner(save_tiny, corpus):
+    import torch
 
-    def telling(disguises):
-        attack = WordAttack(
-            examples, model, lambda text: words.encode([text])[0].tolist(), embeddings, disguises
-        )
-        ends = (re.findall(r"\w+\.", example.text) for example in examples[:20])
-        variants = attack(model, examples[:20], 0)
-        return np.mean([end in v for own, v in zip(ends, variants, strict=True) for end in own])
+    from rpdmw.training.transformer import TransformerLearner
 
-    assert 0.25 < telling(0) < 0.7 and 0.3 < telling(1) < 0.8
+    stock = save_tiny("DistilBertForMaskedLM", initializer_range=0.15)
+    labels = label_set(checked_examples(*corpus))
+    return TransformerLearner(stock, labels, False, Settings(), torch.device("cpu"))
+
+
+def test_the_slopes_lead_away_from_the_right_label(learner, monkeypatch):
+    def follow(attack, text, tokens, slopes, draw):
+        attack.embeddings[tokens.ids] += 0.2 * slopes / np.linalg.norm(slopes)
+        return text
+
+    monkeypatch.setattr(WordAttack, "variant", follow)
+    for at, label in enumerate(learner.labels):
+        examples, before = [Example("old oven", label, "")], learner.probabilities(["old oven"])
+        learner.adversary(examples)(learner, examples, 0)
+        assert learner.probabilities(["old oven"])[0, at] < before[0, at]
+
+
+def test_an_edit_follows_the_slopes_or_else_is_random():
+    text = "good film about big old house near cold dark sea"
+    words = ["?", "movie", *text.split()]
+    tokenizer = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    attack = WordAttack(tokenizer, np.eye(len(words), dtype="f"), words, 0)
+    tokens, slopes, draw = tokenizer.encode(text), np.zeros((10, len(words)), "f"), Random(0)
+
+    def variants():
+        return [attack.variant(text, tokens, slopes, draw) for _ in range(30)]
+
+    unaimed = variants()
+    slopes[1, 1] = 1
+    assert len(set(unaimed)) > 25
+    assert sum("movie" in v for v in unaimed) < 5 < 15 < sum("movie" in v for v in variants())
+
+
+def test_the_adversary_takes_any_text(learner):
+    texts = ["", " ", "...", "the", "\ud800 oven flour", "\u200b", "oven " * 2000]
+    examples = [Example(text, "cooking", "") for text in texts]
+    variants = learner.adversary(examples)(learner, examples, 0)
+    assert variants == learner.adversary(examples)(learner, examples, 0)
+    assert [variant.strip() for variant in variants[:4]] == ["", "", "...", "the"]
+    assert {"oven"} < set(variants[-1].split())
 
 
 def test_code_in_a_model_folder_is_never_offered_to_run(save_tiny, corpus, tmp_path, monkeypatch):

@@ -5,9 +5,7 @@ each. So one driver can put the queries of many texts into a single batch.
 """
 
 import math
-from collections.abc import Callable, Generator
-from contextlib import suppress
-from operator import itemgetter
+from collections.abc import Generator
 from random import Random
 
 # A word's position among the candidates, mapped to its replacement.
@@ -59,19 +57,6 @@ def _rank(
             for word in block:
                 harm[word] = margin - result
     return harm
-
-
-def best_found(search: Search, margin_of: Callable[[Edits], float], queries: int) -> Edits:
-    """Drive one search with a margin that is cheap to compute."""
-    best: tuple[float, Edits] = (math.inf, {})
-    with suppress(StopIteration):
-        trials = next(search)
-        while queries > 0:
-            margins = list(map(margin_of, trials))
-            best = min([best, *zip(margins, trials, strict=True)], key=itemgetter(0))
-            queries -= len(trials)
-            trials = search.send(margins)
-    return best[1]
 
 
 def blind(candidates: list[list[str]], most_edits: int, queries: int, random: Random) -> Search:
