@@ -131,8 +131,8 @@ class TransformerLearner:
         with torch.autocast(self.device.type, enabled=False):
             harm = -_leads(logits.float(), aims, self.multi_label).sum()
             [slopes] = torch.autograd.grad(harm, nudges, retain_graph=True, materialize_grads=True)
-        rows = zip(texts, batch.encodings, slopes.cpu().numpy(), strict=True)
-        return logits, [self._words.variant(_valid(text), *rest, draw) for text, *rest in rows]
+        rows = zip(map(_valid, texts), batch.encodings, slopes.cpu().numpy(), strict=True)
+        return logits, [self._words.variant(*row, draw) for row in rows]
 
     @cached_property
     def _words(self) -> WordAttack:
