@@ -2,7 +2,6 @@
 
 import hashlib
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from rpdmw.errors import Error
 from rpdmw.evaluation.labels import NOT_FLAGGED, match_labels
 from rpdmw.limits import checked_texts
-from rpdmw.tables import label_key, label_name
+from rpdmw.tables import label_key, label_name, label_names
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,11 @@ def is_several(label: object) -> bool:
 
 def _joined(label: Any) -> str:
     """Several labels, or none, as `label_matcher` writes them."""
-    parts = list(label) if is_several(label) else re.split("[,;|]", label_name(label))
-    if len(parts) > 1 and {label_name(part) for part in parts} <= {"0", "1"} and is_several(label):
+    parts = label_names(label)
+    # A one-hot row names no label. Joined by `|`, 0 and 1 are names that were already checked.
+    if len(parts) > 1 and set(parts) <= {"0", "1"} and "|" not in str(label):
         raise Error(f"Expected the names of a row's labels, not {parts}.")
-    names = sorted(filter(None, map(label_name, parts)), key=str.casefold)
+    names = sorted(filter(None, parts), key=str.casefold)
     return "|".join(names) or NOT_FLAGGED
 
 

@@ -255,6 +255,18 @@ def test_a_file_of_one_label_or_none_trains_with_its_generated_set(tagged, tmp_p
     assert [list(answer.flagged) for answer in answers] == [["cooking"], []]
 
 
+def test_a_cell_with_a_list_reads_as_that_list():
+    cells = ["['b', 'a']", "b,a", ["b", "a"], "[]"]
+    examples = checked_examples(list("wxyz"), cells, multi_label=True)
+    assert [example.label for example in examples] == ["a|b", "a|b", "a|b", "none"]
+
+
+@pytest.mark.parametrize("cell", [[0, 1, 0], "0,1,0", "[0 1 0]"])
+def test_a_one_hot_row_is_refused(cell):
+    with pytest.raises(Error, match="names of a row's labels"):
+        checked_examples(["text"], [cell], multi_label=True)
+
+
 def test_a_harmless_word_is_a_label_only_beside_another():
     assert new_labels(["benign", "none", "insult|threat"], None, True) == ("insult", "threat")
     assert new_labels(["0", "0|2", "1", "none"], None, True) == ("0", "1", "2")
