@@ -121,6 +121,8 @@ class DefendedClassifier(ClassifierMixin, _TakesTexts):
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "seed" and type(value) in _SECRETS:
             value = _SECRETS[type(value)](value)
+        elif name == "settings" and type(seed := (value or {}).get("seed")) in _SECRETS:
+            value = value | {"seed": _SECRETS[type(seed)](seed)}
         super().__setattr__(name, value)
 
 

@@ -62,4 +62,5 @@ def test_a_ready_model_answers_as_y_is_spelt(remote, y):
 def test_a_seed_is_used_but_never_printed(seed):
     defended = pickle.loads(pickle.dumps(DefendedClassifier(bare(), method="rpd", seed=seed)))
     assert "987654321" not in repr(clone(defended))
+    assert "987654321" not in repr(clone(DefendedClassifier(settings={"seed": seed})))
     assert defended.fit(X, Y).defense_.settings.seed == seed
