@@ -4,8 +4,7 @@ import dataclasses
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpdmw.cli import options
-from rpdmw.evaluation.labels import match_labels
+from rpdmw.cli import options, stream
 from rpdmw.tables import Row, open_table, to_json, write_rows
 from rpdmw.tables.formats import format_of
 
@@ -68,7 +67,7 @@ def run(args: Namespace) -> None:
         report = attack(
             defense,
             texts,
-            match_labels(labels, defense.labels, args.label_map, defense.decision.multi_label),
+            stream.matched(labels, defense, args),
             scores=not args.labels_only,
             progress=lambda _: bar.update(),
             **{name: value for name, value in given.items() if value is not None},

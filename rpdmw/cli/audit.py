@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from pathlib import Path
 
-from rpdmw.cli import options
+from rpdmw.cli import options, stream
 from rpdmw.errors import Error
 from rpdmw.limits import checked_fraction
 from rpdmw.tables import open_table, to_json
@@ -81,12 +81,10 @@ def run(args: Namespace) -> None:
     from tqdm import tqdm
 
     from rpdmw.evaluation.audit.run import DEFAULT_METHODS, audit
-    from rpdmw.evaluation.labels import match_labels
 
     _check(args)
     bare = options.defense(args, method="none")
-    several = bare.decision.multi_label
-    texts, labels, numbers = _read(args, several)
+    texts, labels, numbers = _read(args, bare.decision.multi_label)
     methods = options.methods(args)
     if not isinstance(args.method, list):  # the method of --config joins the usual ones
         methods[:0] = DEFAULT_METHODS
@@ -100,7 +98,7 @@ def run(args: Namespace) -> None:
         report = audit(
             bare,
             texts,
-            labels and match_labels(labels, bare.labels, args.label_map, several),
+            labels and stream.matched(labels, bare, args),
             methods=methods,
             row_numbers=numbers,
             progress=progress,

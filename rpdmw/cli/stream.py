@@ -61,7 +61,7 @@ def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]
     """Gains the label of each row with a text, as the model spells it, when `table` reads it."""
     from rpdmw.evaluation.labels import label_matcher
 
-    truth, several = deque[str](), defense.decision.multi_label
+    truth, seen, several = deque[str](), set[str](), defense.decision.multi_label
     match = label_matcher(defense.labels, args.label_map, several)
 
     def noting(placed: Iterator[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
@@ -70,12 +70,31 @@ def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]
             if not is_empty(table.text(row, place)):
                 label = label or table.label_reader(args.label_column, several)
                 truth.append(match(f"{table.name}, {place}", label(place, row)))
+                seen.add(truth[-1])
             yield place, row
         if place is None:
             raise Error(f"{table.name} has no rows.")
+        _refuse_bits(seen, defense, args)
 
     table.placed = noting(table.placed)
     return truth
+
+
+def matched(labels: Iterable[str], defense: "Defense", args: Namespace) -> list[str]:
+    """A whole file's labels, as the model spells them."""
+    from rpdmw.evaluation.labels import match_labels
+
+    truth = match_labels(labels, defense.labels, args.label_map, defense.decision.multi_label)
+    _refuse_bits(set(truth), defense, args)
+    return truth
+
+
+def _refuse_bits(seen: set[str], defense: "Defense", args: Namespace) -> None:
+    if defense.decision.multi_label and seen == {"0", "1"} and not args.label_map:
+        raise Error(
+            "Every row is labelled 0 or 1, and two of the model's labels have those names. Pass "
+            "--label-map 0=none,1=flagged for harmless and harmful, or 0=0,1=1 for those labels."
+        )
 
 
 def progress(items: Iterable[Result], fraction: Callable[[], float] | None) -> Iterator[Result]:

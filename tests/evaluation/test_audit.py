@@ -85,6 +85,15 @@ def test_a_mistake_is_named_and_nothing_is_lost(run, option, cause):
     assert (status, cause in error, Path("mine.toml").read_text()) == (1, True, "seed = 7")
 
 
+@pytest.mark.parametrize("command", ["evaluate", "attack", "audit"])
+def test_zeros_and_ones_that_may_be_names_are_refused(command, run, capsys):
+    Path("bits.csv").write_text("text,label\nA terrible plan,1\nA lovely plan,0")
+    options = ["--model=python:own:model", "--input=bits.csv", "--multi-label", "--labels=1,0"]
+    assert main([command, *options]) == 1
+    assert "--label-map 0=none,1=flagged" in capsys.readouterr().err
+    assert main([command, *options, "--label-map=0=none,1=flagged"]) == 0
+
+
 def test_a_method_that_costs_a_rare_class_is_refused_though_accuracy_holds():
     def model(texts):  # what repair mends is the only sign of these rows
         return [
