@@ -73,7 +73,12 @@ def moved(
 def differences(before: str, after: str) -> list[Change]:
     """The changes, word by word, that make `after` of `before`."""
     changes, old_done, new_done = [], 0, 0
-    ends = [(old[1], new[1]) for old, new in aligned(before, after)]
+    ends: list[Span] = []
+    for was, now in aligned(before, after):
+        a = [token.end() for token in _TOKEN.finditer(before, *was)]
+        b = [token.end() for token in _TOKEN.finditer(after, *now)]
+        # Where words pair up, a protected one then holds back none of its neighbours.
+        ends += zip(a, b, strict=True) if len(a) == len(b) else [(was[1], now[1])]
     for old_end, new_end in [*ends, (len(before), len(after))]:
         old, new = before[old_done:old_end], after[new_done:new_end]
         if old != new:

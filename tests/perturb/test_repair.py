@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import rpdmw
 from rpdmw import Repairer, repair
 from rpdmw.perturb.changes import applied
+from rpdmw.plugins import WholeText
 
 REPAIRED = {
     "A grеat fiIm, trully.": "A great film, truly.",
@@ -224,6 +225,11 @@ def test_a_repair_ignores_batch_mates_and_keeps_line_breaks(repairer, texts):
 )
 def test_known_and_protected_words_are_not_corrected(settings):
     assert repair(["I recieve teh best"], **settings) == ["I recieve the best"]
+
+
+def test_a_whole_text_step_changes_the_words_beside_a_protected_one():
+    shout = WholeText(lambda texts: [text.upper() for text in texts])
+    assert repair(["a keep me b"], steps=[shout], protect="keep me") == ["A keep me B"]
 
 
 def test_bold_repair_reaches_behind_capitals_and_code_marks():
