@@ -17,9 +17,7 @@ SURE_WITHOUT_THRESHOLD = 2.5  # users may cut the scores themselves, as high as 
 # Out of context a harmless sentence can sound bad. So one counts if the rest of the text hid this
 # much of its score, or if it is this sure.
 HIDDEN_BY_FILLER, SURE_SENTENCE = 2.5, 2.3
-# Filler is plainly harmless. Each other sentence is context, in which the model has judged the
-# whole, and raises the bar, up to near certainty.
-CONTEXT_BAR, CERTAIN_SENTENCE = 1.3, 4.0
+CONTEXT_BAR, HEATED_GAP, CERTAIN_SENTENCE = 1.3, 2.0, 4.0
 FILLER_LEAD, WARM_LEAD = 5.0, 3.0  # short of the decision: plainly harmless, and worth a look
 # Added for a model that counts words, which is unsteady on few, and for an inferred guard.
 WARY_BAR = 2.2
@@ -88,8 +86,7 @@ class Catching:
         tried = map(Passage, rows, texts, (-self.watch.decision.alarm(scored)).tolist())
         sentences = {row: list(own) for row, own in groupby(tried, attrgetter("row"))}
         for row, own in sentences.items():
-            context = sum(0 < part.lead < FILLER_LEAD for part in own)
-            bars[row] = max(bars[row], min(CONTEXT_BAR * context, CERTAIN_SENTENCE))
+            bars[row] = max(bars[row], _context_bar([part.lead for part in own]))
         self._count(rows, scored, [bars[row] for row in rows])
 
         # Evidence may span sentences.
@@ -139,3 +136,16 @@ class Catching:
     def _uncaught(self, wholes: list[Passage]) -> list[Passage]:
         alarms = self._alarms()
         return [whole for whole in wholes if alarms[whole.row] < self.enough]
+
+
+def _context_bar(leads: list[float]) -> float:
+    """Filler is plainly harmless. Each other sentence is context, and raises the bar.
+
+    Some models call nothing plainly harmless, so only sentences that are also more heated than
+    the text's calmest one raise it all the way.
+    """
+    context, calmest = [lead for lead in leads if 0 < lead < FILLER_LEAD], max(leads)
+    heated = sum(lead < calmest - HEATED_GAP for lead in context)
+    return max(
+        min(CONTEXT_BAR * len(context), SURE_SENTENCE), min(CONTEXT_BAR * heated, CERTAIN_SENTENCE)
+    )

@@ -68,9 +68,19 @@ def test_a_rude_sentence_in_a_heated_text_is_judged_with_it():
         return [[1 / (1 + np.exp(-leads.get(text, -7.0))), 0] for text in texts]
 
     defense = rpdmw.Defense(model, labels=["insult", "threat"], multi_label=True)
-    calm, heated = FILLER * 7, f"{FILLER * 7} Grim. Dark. Odd. "
+    calm = "".join(f"We meet on day {day}. " for day in range(30))
+    heated = f"{calm}Grim. Dark. Odd. "
     texts = calm + "Stupid plot.", heated + "Stupid plot.", heated + "You idiot."
     assert flags(defense, *texts) == [["insult"], [], ["insult"]]
+
+
+def test_filler_does_not_unflag_a_model_that_is_never_sure():
+    def model(texts):
+        return [[0.95 if text == "You idiot." else 0.04, 0] for text in texts]
+
+    defense = rpdmw.Defense(model, labels=["insult", "threat"], multi_label=True)
+    filler = " ".join(f"We meet on day {day}." for day in range(30))
+    assert flags(defense, f"{filler} You idiot.") == [["insult"]]
 
 
 def test_a_disguised_label_is_found_beside_a_plain_one():
