@@ -81,7 +81,7 @@ def recall_changes(findings: Findings, trial: Trial) -> dict[str, Change]:
 
 
 def _catch_changes(findings: Findings, trial: Trial) -> dict[str, Change]:
-    """At the bare model's number of false alarms, since each method's own threshold is noisy."""
+    """Each method's threshold is noisy, so a loss must also show at equal false alarms."""
     bare, truth = findings.trials["none"], findings.truth()
     guarded = np.array([findings.is_target(name) for name in truth])
     alarms = sum(bool(prediction.flagged) for prediction in compress(bare.clean, ~guarded))
@@ -92,8 +92,9 @@ def _catch_changes(findings: Findings, trial: Trial) -> dict[str, Change]:
 
     before, after = caught(bare), caught(trial)
     return {
-        name: Change.of(before[truth == name], after[truth == name])
-        for name in np.unique(truth[guarded]).tolist()
+        name: min(own, Change.of(before[truth == name], after[truth == name]), key=lambda c: c.loss)
+        for name, own in recall_changes(findings, trial).items()
+        if findings.is_target(name)
     }
 
 
