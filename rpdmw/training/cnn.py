@@ -36,7 +36,7 @@ LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as th
 
 
 class CnnLearner:
-    attacks_in_step = False
+    attacks_in_step = keeps_scores = False
     learning_rate = 3e-3
     weight_decay = 0.3
     label_smoothing = 0.1

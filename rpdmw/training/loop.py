@@ -31,6 +31,9 @@ SORTED_BATCHES = 16
 PART_TOKENS = 2500
 # A validation set is small, so losses this close are a tie, which the longer trained model wins.
 TIE = 1.15
+# Variants that hide a word teach that its context alone is enough, which raises false alarms. So
+# clean texts are held to their earlier scores, softened so that a sure one cannot drift either.
+HOLD, SOFTENING = 18, 3
 
 Epoch = dict[str, float]
 # From the model as it stands, examples and a seed to one new variant of each example.
@@ -45,6 +48,7 @@ class Learner(Protocol):
     module: torch.nn.Module
     device: torch.device
     attacks_in_step: bool  # whether `logits` adds each text's fresh variant, after the given ones
+    keeps_scores: bool  # whether its aims are its own earlier scores
     learning_rate: float
     weight_decay: float
     label_smoothing: float
@@ -223,6 +227,10 @@ class Trainer:
             label_smoothing=learner.label_smoothing,
         )
         loss = (each.view(len(each), -1).sum(1) * self.row_weights[owners * repeats]).mean()
+        if learner.keeps_scores:
+            earlier = (aims[: len(rows)].clamp(1e-6).log() / SOFTENING).softmax(1)
+            softened = (logits[: len(rows)] / SOFTENING).log_softmax(1)
+            loss = loss + HOLD * functional.kl_div(softened, earlier, reduction="batchmean")
         if not sources:
             return loss
         logs = logits[: len(owners)].log_softmax(1)
