@@ -16,6 +16,7 @@ from benchmarks.common import print_table, rows
 from benchmarks.scoring import columns
 from rpdmw.evaluation.metrics import wilson_interval
 from rpdmw.training import train
+from rpdmw.training.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,15 @@ def main() -> None:
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--work", type=Path, default=Path("build/harden"))
     parser.add_argument("--attacked", type=int, default=60, help="rows to attack")
+    parser.add_argument("--hold", type=float, default=Settings.hold, help="as in `rpdmw train`")
     args = parser.parse_args()
     task, results = TASKS[args.task], {}
-    settings = task.settings | {"model": task.model, "epochs": 1, "validation": 0}
+    settings = task.settings | {
+        "model": task.model,
+        "epochs": 1,
+        "validation": 0,
+        "hold": args.hold,
+    }
     training = [row for name, count in task.training.items() for row in sample(name, count)]
     args.work.mkdir(parents=True, exist_ok=True)
     for name in ("hardened", task.baseline):

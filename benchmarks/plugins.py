@@ -3,27 +3,23 @@
 python -m benchmarks.plugins [speed] [protection] [ocr] [mlm]
 """
 
-import random
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 import rpdmw
 from benchmarks.common import held_out_sst2, print_table, race, rows
+from rpdmw.evaluation.labels import match_labels
 from rpdmw.evaluation.metrics import measure
 from rpdmw.perturb.language import Language
-from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.repairer import DEFAULT_REPAIRS
 
 REPLICATES = 7
-ATTACKED_ROWS = 60
-ATTACK_QUERIES = 30
 RESAMPLES = 500
 # Written apart from the plugin's own patterns, so that it can find what they miss.
 PLAINLY_CLINICAL = re.compile(
@@ -154,30 +150,19 @@ def ocr() -> None:
 
 
 def mlm() -> None:
-    sample = random.Random(0).sample(held_out_sst2(), ATTACKED_ROWS)
-    texts, labels = [row["text"] for row in sample], [row["label"] for row in sample]
-    settings: dict[str, dict[str, Any]] = {
-        "`none`": {"method": "none"},
-        "`rpd`": {"method": "rpd"},
-        "`rpd` with `mlm` added": {
-            "method": "rpd",
-            "perturbations": [*DEFAULT_PERTURBATIONS, "mlm"],
-        },
-        "`shield`": {},
-        "`shield` with `mlm`": {"perturbations": ["mlm"]},
-    }
-    body = []
-    for name, chosen in settings.items():
-        defense = rpdmw.Defense(seed=0, **chosen)
-        defense.predict(["Loads the models."])
-        seconds = race({"": partial(defense.predict, texts)}, rounds=1)[""]
-        found = rpdmw.attack(defense, texts, labels, queries=ATTACK_QUERIES).summary()
-        cells = [
-            "{:.0%} ({:.0%} to {:.0%})".format(found[f"{k}_accuracy"], *found[f"{k}_interval"])
-            for k in ("clean", "attacked")
-        ]
-        body.append([name, *cells, f"{1000 * seconds / len(texts):.1f}"])
-    print_table(["Defence", "Clean accuracy", "Under attack", "ms a text"], body)
+    sets = {"Clean SST-2": held_out_sst2(), "Replayed PWWS": rows("attacks-sst2/pwws")}
+    usual, body = rpdmw.Defense(seed=0), []
+    for name, table in sets.items():
+        texts = [row["text"] for row in table]
+        truth = match_labels([row["label"] for row in table], usual.labels)
+        old, new = (
+            [prediction.label for prediction in defense.predict(texts)]
+            for defense in (usual, usual.replace(perturbations=["mlm"]))
+        )
+        body.append(
+            [name, len(texts), f"{np.mean(np.array(old) == truth):.1%}", gain(truth, new, old)]
+        )
+    print_table(["Set", "Rows", "`shield`", "Points gained with `mlm`"], body)
 
 
 if __name__ == "__main__":

@@ -31,9 +31,7 @@ SORTED_BATCHES = 16
 PART_TOKENS = 2500
 # A validation set is small, so losses this close are a tie, which the longer trained model wins.
 TIE = 1.15
-# Variants that hide a word teach that its context alone is enough, which raises false alarms. So
-# clean texts are held to their earlier scores, softened so that a sure one cannot drift either.
-HOLD, SOFTENING = 18, 3
+SOFTENING = 3  # of the scores that are held, so that a sure one cannot drift either
 
 Epoch = dict[str, float]
 # From the model as it stands, examples and a seed to one new variant of each example.
@@ -227,10 +225,12 @@ class Trainer:
             label_smoothing=learner.label_smoothing,
         )
         loss = (each.view(len(each), -1).sum(1) * self.row_weights[owners * repeats]).mean()
+        # A variant that hides a word teaches that its context is enough, which raises false alarms.
         if learner.keeps_scores:
             earlier = (aims[: len(rows)].clamp(1e-6).log() / SOFTENING).softmax(1)
             softened = (logits[: len(rows)] / SOFTENING).log_softmax(1)
-            loss = loss + HOLD * functional.kl_div(softened, earlier, reduction="batchmean")
+            drift = functional.kl_div(softened, earlier, reduction="batchmean")
+            loss = loss + self.settings.hold * drift
         if not sources:
             return loss
         logs = logits[: len(owners)].log_softmax(1)

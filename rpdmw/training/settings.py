@@ -28,6 +28,7 @@ class Settings:
     dropout: float = _setting(0.5, "the CNN's dropout")
     linear: float | None = _setting(None, "the CNN's linear path's weight (default: 5, plain 0)")
     distil: float | None = _setting(None, "the share of a classifier's own scores in its targets")
+    hold: float = _setting(18, "the weight that holds a distilled classifier's clean scores")
     disguises: float = _setting(0, "the share of a transformer's variants that are disguises")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 
@@ -46,7 +47,7 @@ class Settings:
                 raise Error(f"{name} must be below 1.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise Error(f"learning_rate must be above 0, not {self.learning_rate!r}.")
-        for name in ("consistency", "linear"):
+        for name in ("consistency", "linear", "hold"):
             if not 0 <= (getattr(self, name) or 0) < math.inf:
                 raise Error(f"{name} must be 0 or more, not {getattr(self, name)!r}.")
 

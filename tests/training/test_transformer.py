@@ -78,6 +78,26 @@ def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path
     assert Defense(folder, "none").guard == tuple(names.values())
 
 
+def test_holding_keeps_clean_scores_near_the_classifiers_own(save_tiny, corpus):
+    import torch
+
+    from rpdmw.training.loop import Trainer
+    from rpdmw.training.transformer import TransformerLearner
+
+    examples, texts = checked_examples(*corpus)[:24], corpus[0][:24]
+    own = {"id2label": dict(enumerate(label_set(examples))), "initializer_range": 0.3}
+    stock = save_tiny("DistilBertForSequenceClassification", **own)
+
+    def drift(**changes):
+        settings = Settings(epochs=2, batch_size=4, learning_rate=3e-4, distil=1, **changes)
+        learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
+        before = learner.classifier().probabilities(texts)
+        Trainer(learner, examples, [], settings, learner.adversary(examples)).fit()
+        return np.abs(np.log(learner.probabilities(texts) / before)).mean()
+
+    assert drift() < 0.7 * drift(hold=0)
+
+
 def test_an_able_classifier_is_its_own_teacher():
     rows = [Example("", label, "") for label in ("toxic", "flagged", "none")]
     own = np.float32([[0.9, 0.7], [0.1, 0.6], [0.2, 0.1]])
