@@ -20,7 +20,9 @@ PROTOCOL = 3
 GRADIENT_GAIN = 16  # fills more of the range to which masking rounds
 MAX_SITES = 100  # each pair of sites shares a mask, so a site's work grows with their number
 # No site holds rows out, since a held-out score would need rounds of its own.
-SETTINGS = tuple(name for name in NAMES if name not in ("validation", "distil", "disguises"))
+SETTINGS = tuple(
+    name for name in NAMES if name not in ("validation", "distil", "hold", "disguises")
+)
 
 Words = str | Path | Iterable[str] | None
 
