@@ -146,13 +146,21 @@ def test_an_operating_point_holds_on_new_rows(target):
         assert 0.03 < np.mean([bool(p.flagged) for p, label in rows if label == "Kind"]) <= 0.05
 
 
-@pytest.mark.parametrize(("lowered", "is_refused"), [(r"\d+", False), (r"\b\d*[0-4]\b", True)])
-def test_methods_are_compared_at_one_rate_of_false_alarms(lowered, is_refused, monkeypatch):
+@pytest.mark.parametrize(
+    ("lowered", "own_threshold", "is_refused"),
+    [
+        (r"\d+", 0.48, False),  # far stricter, as by a tuning sample's bad luck
+        (r"\b\d*[0-4]\b", 0.8, True),
+    ],
+)
+def test_methods_are_compared_at_one_rate_of_false_alarms(
+    lowered, own_threshold, is_refused, monkeypatch
+):
     def method(toolkit, texts):  # lowering all scores alike keeps their order
         read = [re.sub(lowered, lambda number: str(int(number[0]) // 2), text) for text in texts]
         return toolkit.vote([[text] for text in read])
 
-    thresholds = iter([0.8, 0.48])  # the second is far stricter, as by a tuning sample's bad luck
+    thresholds = iter([0.8, own_threshold])
     monkeypatch.setattr(operating, "threshold_for", lambda *_: next(thresholds))
     model, rows = defense(numbered, guard="Rude"), calibrated_rows(1000, 0)
     report = rpdmw.audit(model, *rows, methods=[method], budget=0.05, false_positive_rate=0.05)
