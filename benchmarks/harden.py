@@ -27,26 +27,23 @@ class Task:
     baseline: str  # "plain" is a fine-tune, and "stock" the model as it is
     training: dict[str, int]
     tests: dict[str, int]
-    settings: dict[str, Any]
 
 
 TASKS = {
     "news": Task(
         "distilbert/distilbert-base-uncased",
         "plain",
-        {"ag-news/train": 6600},
+        {"ag-news/train": 7600},
         {"ag-news/test": 7600, "attacks-textattack/agnews-pwws": 399}
         | {"attacks-textattack/agnews-textfooler": 398},
-        {"learning_rate": 1e-4},
     ),
     "moderation": Task(
         "unitary/toxic-bert",
         "stock",
-        {"moderation/tweets-train": 1800, "moderation/hatecheck-tune": 500, "spam/train": 700}
-        | {"moderation/noisyhate-tune": 200},
+        {"moderation/tweets-train": 3300, "moderation/hatecheck-tune": 1000, "spam/train": 700}
+        | {"moderation/noisyhate-tune": 400},
         {"moderation/tweets-test": 1006, "moderation/hatecheck-test": 1223, "spam/test": 500}
         | {"moderation/noisyhate-test": 448},
-        {"learning_rate": 6e-5, "batch_size": 16, "distil": 1},
     ),
 }
 
@@ -83,16 +80,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--work", type=Path, default=Path("build/harden"))
-    parser.add_argument("--attacked", type=int, default=60, help="rows to attack")
+    parser.add_argument("--attacked", type=int, default=150, help="rows to attack")
     parser.add_argument("--hold", type=float, default=Settings.hold, help="as in `rpdmw train`")
     args = parser.parse_args()
     task, results = TASKS[args.task], {}
-    settings = task.settings | {
-        "model": task.model,
-        "epochs": 1,
-        "validation": 0,
-        "hold": args.hold,
-    }
+    settings = {"model": task.model, "hold": args.hold}
     training = [row for name, count in task.training.items() for row in sample(name, count)]
     args.work.mkdir(parents=True, exist_ok=True)
     for name in ("hardened", task.baseline):

@@ -37,6 +37,10 @@ def frequency_list() -> str:
     return symspell_file("frequency_dictionary_en_82_765.txt")
 
 
+def word_pairs() -> str:
+    return symspell_file("frequency_bigramdictionary_en_243_342.txt")
+
+
 def english_words() -> str:
     """A word a line, the common ones followed by their counts."""
     return f"{frequency_list()}\n{shipped('rare_words.txt.gz')}"
@@ -57,8 +61,7 @@ def _shared_speller(code: str) -> Speller:
 
 
 def _pairs(lexicon: Lexicon) -> WordPairs:
-    lines = symspell_file("frequency_bigramdictionary_en_243_342.txt")
-    return WordPairs(lexicon, lines, PAIRS_TOTAL)
+    return WordPairs(lexicon, word_pairs(), PAIRS_TOTAL)
 
 
 @cache

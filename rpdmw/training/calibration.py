@@ -1,4 +1,4 @@
-"""Temperature scaling, so that a score of 0.9 is right nine times in ten."""
+"""Corrections to a trained model's scores, from held-out rows."""
 
 import math
 
@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
+from rpdmw.models.classifier import Probabilities, log_odds
+
 MOST_FACTOR = 20
 
 
 def sharpness(probabilities: NDArray[np.floating], targets: ArrayLike) -> float:
-    """The factor on the logits that best fits held-out rows.
+    """The factor on the logits that makes a score of 0.9 right nine times in ten.
 
     Half a row's weight goes to a toss-up between each row's two best labels. Without it, a few rows
     that are all right would make every score 0 or 1.
@@ -26,3 +28,13 @@ def sharpness(probabilities: NDArray[np.floating], targets: ArrayLike) -> float:
 
     limit = math.log(MOST_FACTOR)
     return math.exp(minimize_scalar(loss, bounds=(-limit, limit), method="bounded").x)
+
+
+def mean_rise(
+    before: Probabilities, after: Probabilities, multi_label: bool
+) -> NDArray[np.float64]:
+    """How far each label's logit has risen in the rows that were close calls."""
+    doubts = before * (1 - before)
+    rise = (doubts * (log_odds(after) - log_odds(before))).sum(0) / (doubts.sum(0) + 1)
+    # Under a softmax, part of one label's rise is the others' fall.
+    return rise if multi_label else rise * (1 - 1 / len(rise))

@@ -19,7 +19,7 @@ from rpdmw.training.aims import Scores
 from rpdmw.training.corpus import Example, members
 from rpdmw.training.counts import MIN_TEXTS, Counts, class_sizes, common_words, label_counts
 from rpdmw.training.examples.mixed import MixedKinds
-from rpdmw.training.loop import Adversary, Epoch
+from rpdmw.training.loop import Adversary, Epoch, Loss
 from rpdmw.training.network import Ids, Network, Offsets
 from rpdmw.training.settings import Settings
 
@@ -36,7 +36,8 @@ LINEAR_AS_SURE = 5  # the weight at which the linear path is about as sure as th
 
 
 class CnnLearner:
-    attacks_in_step = keeps_scores = False
+    attacks_in_step = False
+    own_loss: Loss | None = None
     learning_rate = 3e-3
     weight_decay = 0.3
     label_smoothing = 0.1

@@ -31,11 +31,12 @@ SORTED_BATCHES = 16
 PART_TOKENS = 2500
 # A validation set is small, so losses this close are a tie, which the longer trained model wins.
 TIE = 1.15
-SOFTENING = 3  # of the scores that are held, so that a sure one cannot drift either
 
 Epoch = dict[str, float]
 # From the model as it stands, examples and a seed to one new variant of each example.
 Adversary = Callable[[Classifier, Sequence[Example], int], Sequence[str]]
+# From texts, the stored variants of each, their aims and their weights.
+Loss = Callable[[Sequence[str], Sequence[Sequence[str]], Tensor, Tensor], Tensor]
 
 
 class Learner(Protocol):
@@ -46,7 +47,7 @@ class Learner(Protocol):
     module: torch.nn.Module
     device: torch.device
     attacks_in_step: bool  # whether `logits` adds each text's fresh variant, after the given ones
-    keeps_scores: bool  # whether its aims are its own earlier scores
+    own_loss: Loss | None  # in place of the trainer's
     learning_rate: float
     weight_decay: float
     label_smoothing: float
@@ -84,6 +85,11 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
+def no_and_yes(logits: Tensor) -> Tensor:
+    """An independent label as a choice between two."""
+    return torch.stack([torch.zeros_like(logits), logits], 1)
+
+
 def own_randomness(device: torch.device) -> AbstractContextManager[None]:
     """Restores the caller's generators. Left to itself, `fork_rng` would start every GPU."""
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
@@ -106,15 +112,17 @@ class Trainer:
         learner, settings = self.learner, self.settings
         self.steps = math.ceil(len(self.training) / settings.batch_size)
         self.epochs = settings.epochs or learner.epochs(self.steps)
-        trained = [weight for weight in learner.module.parameters() if weight.requires_grad]
-        self.optimizer = torch.optim.AdamW(trained, weight_decay=learner.weight_decay, fused=True)
+        trained = _trained(learner)
         self.lengths = learner.padded_lengths([example.text for example in self.training])
         aims = learner.aims([*self.training, *self.validation])
+        # `aims` may free further weights. A checkpoint knows each by its place, so they come last.
+        weights = list(dict.fromkeys([*trained, *_trained(learner)]))
+        self.optimizer = torch.optim.AdamW(weights, weight_decay=learner.weight_decay, fused=True)
         self.aims = torch.from_numpy(aims[: len(self.training)]).to(learner.device)
         self.held_aims = aims[len(self.training) :]
         sizes = Counter(classes := list(map(self.class_of, self.training)))
-        weights = np.array([sizes[c] for c in classes], np.float32) ** -settings.class_weighting
-        self.row_weights = torch.from_numpy(weights / weights.mean()).to(learner.device)
+        shares = np.array([sizes[c] for c in classes], np.float32) ** -settings.class_weighting
+        self.row_weights = torch.from_numpy(shares / shares.mean()).to(learner.device)
 
     def class_of(self, example: Example) -> str:
         """Multi-label rows are weighed and scored by whether they have a label at all."""
@@ -125,7 +133,8 @@ class Trainer:
         module, best = self.learner.module, {}
         if self.checkpoint and (state := self.checkpoint.load()):
             module.load_state_dict(state["weights"])
-            self.optimizer.load_state_dict(state["optimizer"])
+            moments = {"state": state["optimizer"]["state"]}
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | moments)
             self.history, best = state["history"], state["best"]
         while len(self.history) < self.epochs:
             epoch = self.run_epoch(len(self.history))
@@ -208,15 +217,16 @@ class Trainer:
     def loss(self, rows: list[int], views: Sequence[Sequence[str]]) -> Tensor:
         """Cross-entropy on texts and variants, plus the symmetric KL divergence between them."""
         learner, texts = self.learner, [self.training[row].text for row in rows]
+        if learner.own_loss:
+            return learner.own_loss(texts, views, self.aims[rows], self.row_weights[rows])
         sources = [at for at, variants in enumerate(views) for _ in variants]
         sources += range(len(rows)) if learner.attacks_in_step else ()
         owners = rows + [rows[at] for at in sources]
         aims, variants = self.aims[owners], [text for view in views for text in view]
         with mixed_precision(learner.device):
             logits = learner.logits(texts, variants, aims).float()
-        if learner.multi_label:  # each label is a choice between no and yes
-            logits = torch.stack([torch.zeros_like(logits), logits], 1)
-            aims = torch.stack([1 - aims, aims], 1)
+        if learner.multi_label:
+            logits, aims = no_and_yes(logits), torch.stack([1 - aims, aims], 1)
         repeats = len(logits) // len(owners)
         each = functional.cross_entropy(
             logits,
@@ -225,12 +235,6 @@ class Trainer:
             label_smoothing=learner.label_smoothing,
         )
         loss = (each.view(len(each), -1).sum(1) * self.row_weights[owners * repeats]).mean()
-        # A variant that hides a word teaches that its context is enough, which raises false alarms.
-        if learner.keeps_scores:
-            earlier = (aims[: len(rows)].clamp(1e-6).log() / SOFTENING).softmax(1)
-            softened = (logits[: len(rows)] / SOFTENING).log_softmax(1)
-            drift = functional.kl_div(softened, earlier, reduction="batchmean")
-            loss = loss + self.settings.hold * drift
         if not sources:
             return loss
         logs = logits[: len(owners)].log_softmax(1)
@@ -260,6 +264,10 @@ class Trainer:
                 epoch[f"{name}_micro_f1"] = metrics.micro_f1
                 epoch[f"{name}_macro_f1"] = metrics.macro_f1
         return epoch
+
+
+def _trained(learner: Learner) -> list[torch.nn.Parameter]:
+    return [weight for weight in learner.module.parameters() if weight.requires_grad]
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:

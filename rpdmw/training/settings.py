@@ -18,7 +18,7 @@ class Settings:
 
     epochs: int | None = _setting(None, "passes over the rows (default: by their number)")
     batch_size: int = _setting(32, "rows a step, each with its variant")
-    learning_rate: float | None = _setting(None, "the peak (default: 3e-3, transformers 2e-5)")
+    learning_rate: float | None = _setting(None, "the peak (default: by the model)")
     consistency: float = _setting(0.5, "the weight of agreement between a text and its variant")
     class_weighting: float = _setting(0.5, "0 weighs all rows alike, and 1 all classes")
     validation: float = _setting(0.1, "the share of rows held out to choose an epoch and calibrate")
@@ -28,7 +28,7 @@ class Settings:
     dropout: float = _setting(0.5, "the CNN's dropout")
     linear: float | None = _setting(None, "the CNN's linear path's weight (default: 5, plain 0)")
     distil: float | None = _setting(None, "the share of a classifier's own scores in its targets")
-    hold: float = _setting(18, "the weight that holds a distilled classifier's clean scores")
+    hold: float = _setting(1, "how firmly honest uses of an attack's words keep their scores")
     disguises: float = _setting(0, "the share of a transformer's variants that are disguises")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 

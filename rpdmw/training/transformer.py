@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
+from tokenizers import Encoding
 from torch import Tensor
 
 from rpdmw.errors import Error, import_extra
@@ -21,11 +22,13 @@ from rpdmw.models.classifier import Classifier, Probabilities, sigmoid, softmax
 from rpdmw.models.export import checkpoint
 from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_tokens
 from rpdmw.models.tokenizer import Windower
+from rpdmw.training import holding
 from rpdmw.training.aims import Scores, from_labels, with_own_scores
+from rpdmw.training.calibration import mean_rise
 from rpdmw.training.corpus import Example
-from rpdmw.training.loop import Adversary, Epoch, mixed_precision
+from rpdmw.training.loop import Adversary, Epoch, Loss, mixed_precision
 from rpdmw.training.settings import Settings
-from rpdmw.training.word_attack import WordAttack
+from rpdmw.training.word_attack import Vectors, WordAttack
 
 BATCH_CHARACTERS = 8_000
 STEPS = 300
@@ -35,7 +38,7 @@ UNFUSED_TOKENS = 512  # the memory of unfused attention grows with their square
 class TransformerLearner:
     """Keeps the model's own labels if the data's are among them. A base model gets a new head."""
 
-    learning_rate = 2e-5
+    learning_rate = 5e-5
     weight_decay = 0.0
     label_smoothing = 0.0
 
@@ -56,6 +59,7 @@ class TransformerLearner:
         self.labels = config_labels(config) if self.has_head else tuple(labels)
         match_labels(labels, self.labels, multi_label=multi_label)
         self.keeps_scores = self.attacks_in_step = False
+        self.own_loss: Loss | None = None
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 origin, trust_remote_code=False
@@ -99,11 +103,13 @@ class TransformerLearner:
         if not self.has_head or (self.settings.distil == 0 and not self.multi_label):
             return from_labels(examples, self.labels)
         own = self.classifier().probabilities([example.text for example in examples])
-        aims, share = with_own_scores(
+        self._aims, share = with_own_scores(
             examples, self.labels, self.multi_label, own, self.settings.distil
         )
         self.keeps_scores = share > 0
-        return aims
+        if self.keeps_scores and self.attacks_in_step:
+            self.own_loss, self.learning_rate = holding.Holding(self), holding.LEARNING_RATE
+        return self._aims
 
     def encode(self, texts: Sequence[str]) -> Any:
         return self.tokenizer(
@@ -123,20 +129,39 @@ class TransformerLearner:
 
     def _attack(self, texts: Sequence[str], aims: Tensor, draw: Random) -> tuple[Tensor, list[str]]:
         """The logits of the texts, and from the same pass a variant of each."""
-        batch, table = self.encode(texts), self.module.get_input_embeddings()
+        output, rows = self.slopes(texts, self.encode(texts), aims)
+        attacks = [self.words.attack(*row, draw) for row in rows]
+        return output.logits, [self.words.written(attack, draw) for attack in attacks]
+
+    def slopes(
+        self, texts: Sequence[str], batch: Any, aims: Tensor
+    ) -> tuple[Any, list[tuple[str, Encoding, Vectors]]]:
+        """The model's output, and for each text how its tokens' embeddings would do harm."""
+        table = self.module.get_input_embeddings()
         shape = *batch.input_ids.shape, table.weight.shape[1]
         nudges = torch.zeros(shape, device=self.device, requires_grad=True)
         with table.register_forward_hook(lambda _, __, e: e + nudges if e.shape == shape else e):
-            logits = self.module(**batch).logits
+            output = self.module(**batch, output_hidden_states=True)
         with torch.autocast(self.device.type, enabled=False):
-            harm = -_leads(logits.float(), aims, self.multi_label).sum()
+            harm = -(self.leads(output.logits.float(), aims) * self.are_targets(aims)).sum()
             [slopes] = torch.autograd.grad(harm, nudges, retain_graph=True, materialize_grads=True)
         rows = zip(map(_valid, texts), batch.encodings, slopes.cpu().numpy(), strict=True)
-        return logits, [self._words.variant(*row, draw) for row in rows]
+        return output, list(rows)
+
+    def are_targets(self, aims: Tensor) -> Tensor:
+        """Nobody attacks a text that has none of a multi-label model's labels."""
+        return aims.amax(1) >= 0.5 * self.multi_label
+
+    def leads(self, logits: Tensor, aims: Tensor) -> Tensor:
+        """How far each row is from a wrong answer, in log odds."""
+        if self.multi_label:
+            return logits.amax(1) * torch.where(self.are_targets(aims), 1, -1)
+        right = aims.argmax(1, keepdim=True)
+        return logits.gather(1, right)[:, 0] - logits.scatter(1, right, -math.inf).logsumexp(1)
 
     @cached_property
-    def _words(self) -> WordAttack:
-        embeddings = self.module.get_input_embeddings().weight.cpu().numpy()
+    def words(self) -> WordAttack:
+        embeddings = self.module.get_input_embeddings().weight.detach().cpu().numpy()
         tokenizer = backend_tokenizer(self.tokenizer)
         return WordAttack(tokenizer, embeddings, self.vocabulary(), self.settings.disguises)
 
@@ -175,10 +200,16 @@ class TransformerLearner:
 
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
-        # A user's thresholds rest on the scores that were distilled.
-        if head.out_features == len(self.labels) and not self.keeps_scores:
+        if head.out_features != len(self.labels):
+            return
+        if not self.keeps_scores:  # a user's thresholds rest on the scores that were distilled
             for weight in head.parameters():
                 weight.data *= sharpness
+        elif self.own_loss and head.bias is not None:
+            held_out = slice(-int(self.settings.validation * len(examples)), None)  # or else all
+            scores = self.classifier().probabilities([e.text for e in examples[held_out]])
+            rise = mean_rise(self._aims[held_out], scores, self.multi_label)
+            head.bias.data -= torch.from_numpy(rise).to(head.bias)
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:
@@ -208,11 +239,3 @@ def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
         count = 1 + BATCH_CHARACTERS // (len(texts[waiting[0]]) + 16)
         yield waiting[:count]
         waiting = waiting[count:]
-
-
-def _leads(logits: Tensor, aims: Tensor, multi_label: bool) -> Tensor:
-    """What an attacker must bring down in each row. Nobody aims at a harmless text."""
-    if multi_label:
-        return logits.logsumexp(1) * (aims.amax(1) >= 0.5)
-    right = aims.argmax(1, keepdim=True)
-    return logits.gather(1, right)[:, 0] - logits.scatter(1, right, -math.inf).logsumexp(1)

@@ -13,11 +13,13 @@ from tokenizers import Encoding, Tokenizer
 
 from rpdmw.evaluation.attack import kinds
 from rpdmw.evaluation.attack.candidates import Candidates
+from rpdmw.evaluation.attack.search import Edits
 from rpdmw.perturb import Repairer
 from rpdmw.perturb.disguises import FAMILIES, disguise
 from rpdmw.perturb.language import Language
 
 Vectors = NDArray[np.float32]  # a row a token
+Attack = tuple[Candidates, Edits]
 
 KINDS = [kinds.for_each(kinds.synonyms), kinds.for_each(kinds.slips)]
 EDIT_SHARES = (0.1, 0.2)
@@ -37,10 +39,16 @@ class WordAttack:
         self.tokenizer.no_padding()
         self.language, self.repairer = Language(), Repairer(bold=True, vocabulary=words)
 
-    def variant(self, text: str, tokens: Encoding, slopes: Vectors, draw: Random) -> str:
-        """`slopes` tell how each token's embedding does harm. If all are 0, edits are random."""
+    def written(self, attack: Attack, draw: Random) -> str:
+        found, edits = attack
         if draw.random() < self.disguises:
-            return disguise(text, draw.choice(list(FAMILIES)), draw)
+            return disguise(found.text, draw.choice(list(FAMILIES)), draw)
+        return found.edited(edits)
+
+    def attack(
+        self, text: str, tokens: Encoding, slopes: Vectors, draw: Random, luck: float = RANDOM_SHARE
+    ) -> Attack:
+        """`slopes` tell how each token's embedding does harm. If all are 0, edits are random."""
         if not slopes.any():
             slopes = np.random.default_rng(draw.getrandbits(63)).random(slopes.shape, "f") - 0.5
         starts, ends = np.array(tokens.offsets).T
@@ -56,10 +64,10 @@ class WordAttack:
             repaired = dict.fromkeys(self.repairer.repair(found.options[word]))
             if options := [option for option in repaired if option.lower() != written]:
                 harms = self._harms(options, slopes[own].sum(0))
-                is_random = draw.random() < RANDOM_SHARE
+                is_random = draw.random() < luck
                 choice = draw.choice(options) if is_random else options[harms.argmax()]
                 rated.append((harms.max() - as_written[own].sum(), word, choice))
-        return found.edited({word: choice for _, word, choice in sorted(rated)[-most:]})
+        return found, {word: choice for _, word, choice in sorted(rated)[-most:]}
 
     def _harms(self, options: list[str], slope: Vectors) -> Vectors:
         """A word of several tokens counts as their mean."""

@@ -7,10 +7,12 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from rpdmw import Defense, Error
 from rpdmw.cli import main
+from rpdmw.evaluation.attack.candidates import Candidates
 from rpdmw.evaluation.history import read_history
 from rpdmw.training import train
 from rpdmw.training.aims import with_own_scores
 from rpdmw.training.corpus import Example, checked_examples, label_set
+from rpdmw.training.honest_uses import HonestUses
 from rpdmw.training.settings import Settings
 from rpdmw.training.word_attack import WordAttack
 
@@ -78,24 +80,44 @@ def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path
     assert Defense(folder, "none").guard == tuple(names.values())
 
 
-def test_holding_keeps_clean_scores_near_the_classifiers_own(save_tiny, corpus):
+@pytest.fixture
+def harden(save_tiny, corpus):
+    """Gives the scores of some texts before and after a classifier is hardened."""
     import torch
 
     from rpdmw.training.loop import Trainer
     from rpdmw.training.transformer import TransformerLearner
 
-    examples, texts = checked_examples(*corpus)[:24], corpus[0][:24]
+    examples = checked_examples(*corpus)[:24]
     own = {"id2label": dict(enumerate(label_set(examples))), "initializer_range": 0.3}
     stock = save_tiny("DistilBertForSequenceClassification", **own)
 
-    def drift(**changes):
-        settings = Settings(epochs=2, batch_size=4, learning_rate=3e-4, distil=1, **changes)
+    def scores(texts, **changes):
+        torch.manual_seed(0)
+        settings = Settings(epochs=3, batch_size=4, learning_rate=1e-3, distil=1, **changes)
         learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
         before = learner.classifier().probabilities(texts)
         Trainer(learner, examples, [], settings, learner.adversary(examples)).fit()
-        return np.abs(np.log(learner.probabilities(texts) / before)).mean()
+        return before, learner.classifier().probabilities(texts)
 
-    assert drift() < 0.7 * drift(hold=0)
+    return scores
+
+
+def test_controls_keep_the_scores_of_texts_that_were_not_trained_on(harden, unseen):
+    def drift(**changes):
+        before, after = harden([" ".join(text.split()[:4]) for text in unseen[0]], **changes)
+        return np.abs(np.log(after / before)).mean()
+
+    assert drift() < 0.8 * drift(hold=0)
+
+
+def test_an_honest_use_puts_a_word_among_its_usual_neighbours():
+    uses, draw = HonestUses(), Random(0)
+    phrases = [uses.phrase("Beef", 1, draw).split() for _ in range(50)]
+    assert {word for _, word, _ in phrases} == {"Beef"}
+    assert {"ground", "roast"} & {before for before, _, _ in phrases}
+    assert uses.knows("Beef") and not uses.knows("beeves")
+    assert uses.phrase("beeves", 2, draw).split()[2:3] == ["beeves"]
 
 
 def test_an_able_classifier_is_its_own_teacher():
@@ -121,9 +143,9 @@ def learner(save_tiny, corpus):
 def test_the_slopes_lead_away_from_the_right_label(learner, monkeypatch):
     def follow(attack, text, tokens, slopes, draw):
         attack.embeddings[tokens.ids] += 0.2 * slopes / np.linalg.norm(slopes)
-        return text
+        return Candidates(text), {}
 
-    monkeypatch.setattr(WordAttack, "variant", follow)
+    monkeypatch.setattr(WordAttack, "attack", follow)
     for at, label in enumerate(learner.labels):
         examples, before = [Example("old oven", label, "")], learner.probabilities(["old oven"])
         learner.adversary(examples)(learner, examples, 0)
@@ -139,7 +161,7 @@ def test_an_edit_follows_the_slopes_or_else_is_random():
     tokens, slopes, draw = tokenizer.encode(text), np.zeros((10, len(words)), "f"), Random(0)
 
     def variants():
-        return [attack.variant(text, tokens, slopes, draw) for _ in range(30)]
+        return [attack.written(attack.attack(text, tokens, slopes, draw), draw) for _ in range(30)]
 
     unaimed = variants()
     slopes[1, 1] = 1
