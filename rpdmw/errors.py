@@ -10,6 +10,10 @@ class Error(Exception):
     """A problem with the input, the settings or the environment. The message names the cause."""
 
 
+class Crash(Error):
+    """An exception in a plugin or in the user's own model, which is its `__cause__`."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> Error:
     """The error for a name that is not one of `choices`, with the nearest one suggested."""
     valid = sorted(choices)

@@ -1,6 +1,7 @@
 """Plugin hooks. They only register: each hands a plugin `register(name, value)`."""
 
 import re
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any
 
 import pluggy
 
-from rpdmw.errors import Error, unknown
+from rpdmw.errors import Crash, Error, unknown
 
 GROUP = "rpdmw"
 BUILT_IN = "built-in"
@@ -185,14 +186,24 @@ def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: obj
     except (Exception, SystemExit) as error:
         # The command line turns SIGTERM into an exit with a status from 128 up.
         code = getattr(error, "code", None) if isinstance(error, SystemExit) else None
-        if entry.plugin == BUILT_IN or (isinstance(code, int) and code >= 128):
+        is_signal = isinstance(code, int) and code >= 128
+        if entry.plugin == BUILT_IN or is_signal or isinstance(error, Crash):
             raise
-        verb = "failed:" if isinstance(error, Error) else "raised"
-        raise plugin_error(entry, f"{verb} {describe(error)}") from error
+        if isinstance(error, Error):
+            raise plugin_error(entry, f"failed: {error}") from error
+        raise plugin_error(entry, f"raised {describe(error)}{_place(error)}", Crash) from error
 
 
-def plugin_error(entry: Registered, problem: str) -> Error:
-    return Error(f"{entry.name!r} (from {entry.plugin}) {problem}")
+def _place(error: BaseException) -> str:
+    """The first line outside rpdmw, since the command line shows no traceback."""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").partition(".")[0] != GROUP:
+            return f" ({frame.f_code.co_filename}, line {line})"
+    return ""
+
+
+def plugin_error(entry: Registered, problem: str, kind: type[Error] = Error) -> Error:
+    return kind(f"{entry.name!r} (from {entry.plugin}) {problem}")
 
 
 def call_for_words(

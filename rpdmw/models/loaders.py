@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rpdmw.hooks import BUILT_IN, Register, Registered, Registry, call_plugin, hookimpl
+from rpdmw.hooks import BUILT_IN, OWN_CODE, Register, Registered, Registry, call_plugin, hookimpl
 from rpdmw.models import user_code
 from rpdmw.models.adapters import FunctionClassifier, Wrapper
 from rpdmw.models.classifier import Classifier, Margins, Probabilities, with_margins
@@ -50,6 +50,10 @@ class NamedClassifier(Wrapper):
     request: ModelRequest
     model: Classifier
     labels: tuple[str, ...]
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        entry = Registered(self.request.name, None, OWN_CODE)
+        return call_plugin(entry, partial(self.model.probabilities, whole=whole), texts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.request, self.margins)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from rpdmw._fast.threads import limit_this_thread, usable_cores
 from rpdmw.batches import batched
 from rpdmw.cancellation import Cancelled, run_until
-from rpdmw.errors import Error
+from rpdmw.errors import Crash, Error
 from rpdmw.models.remote import RemoteError, Unreachable
 from rpdmw.serving.asgi import Refusal
 
@@ -34,7 +34,9 @@ def cost(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + _TEXT_COST * len(texts)
 
 
-def _refusal(error: Exception) -> Refusal:
+def _refusal(error: BaseException) -> Refusal:
+    if isinstance(error, Crash) and error.__cause__:
+        error = error.__cause__
     if isinstance(error, RemoteError):
         log.error("%s", error.summary)
         return Refusal(502, "The remote model failed; the server's log has the cause.")

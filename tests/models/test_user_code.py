@@ -7,18 +7,23 @@ from pathlib import Path
 import joblib
 import pytest
 import skops.io
+from fastapi.testclient import TestClient
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 
 import rpdmw
+from rpdmw.cli import main
+from rpdmw.serving.app import create_app
+from rpdmw.serving.settings import Settings
 
 TEXTS, LABELS = ["free prize now", "see you later"] * 3, ["spam", "ham"] * 3
 MODULE = """
 score = lambda texts: [[0.1, 0.9] if "prize" in text else [0.9, 0.1] for text in texts]
 named = lambda texts: score(texts)
 named.labels = ["ham", "spam"]
+broken = lambda texts: [{}[text] for text in texts]
 """
 
 
@@ -62,6 +67,22 @@ def test_a_worker_in_another_folder_gets_an_object_that_cannot_be_pickled():
         [sys.executable, "-c", code], input=pickle.dumps(defense), capture_output=True, cwd=".."
     )
     assert worker.stdout.strip() == b"['b']"
+
+
+def test_an_exception_in_the_model_is_one_line_with_its_place(capsys):
+    model = "--model=python:own/spam_scores:broken"
+    assert main(["predict", model, "--labels=a,b", "--method=none", "Hello"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "raised KeyError" in line
+    assert line.endswith("spam_scores.py, line 5)")
+
+
+def test_a_server_keeps_the_words_of_that_exception_to_itself(caplog):
+    defense = rpdmw.Defense("python:own/spam_scores:broken", "none", labels=["a", "b"])
+    client = TestClient(create_app(defense, Settings(api_key="k")), headers={"X-API-Key": "k"})
+    answer = client.post("/predict", json={"texts": ["confidential"]})
+    assert (answer.status_code, "KeyError" in caplog.text) == (500, True)
+    assert "confidential" not in answer.text + caplog.text
 
 
 class Planted:
