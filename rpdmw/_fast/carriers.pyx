@@ -4,7 +4,9 @@ from libc.stdint cimport uint8_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from rpdmw._fast.text cimport Texts, View, as_texts, byte_at, char_at, to_str, view_of, width
+from rpdmw._fast.text cimport (
+    Texts, View, append_char, as_texts, byte_at, char_at, to_str, view_of, width
+)
 
 cdef enum:
     LEAST_SYMBOLS = 11
@@ -72,6 +74,17 @@ cdef inline Py_ssize_t text_width(View data, Py_ssize_t at) noexcept nogil:
         if byte_at(data, at + i) & 0xC0 != 0x80:
             return 0
     return width(lead)
+
+
+cdef inline unsigned int wide_char(View data, Py_ssize_t at, bint high_first) noexcept nogil:
+    """The UTF-16 character at `at`, or 0. Most pairs of random bytes are Chinese, so only
+    punctuation and the alphabets up to Arabic count."""
+    cdef unsigned int c = byte_at(data, at + high_first) | byte_at(data, at + 1 - high_first) << 8
+    if at + 2 > data.size:
+        return 0
+    if c < 0x80:
+        return c * text_width(data, at + high_first)
+    return c if 0xA0 <= c < 0x700 or 0x2010 <= c < 0x2028 else 0
 
 
 cdef inline bint is_file(View data) noexcept nogil:
@@ -166,6 +179,18 @@ cdef class Scanner:
                     self.keep(data, phase, start, at)
                 start = at + 1
             at += max(size, 1)
+        return self.keep_wide(data, False) + self.keep_wide(data, True)
+
+    cdef int keep_wide(self, View data, bint high_first) except -1 nogil:
+        """Keep UTF-16 that fills most of the data, as PowerShell and Java write it."""
+        cdef Py_ssize_t at = 2 * (byte_at(data, high_first) == 0xFF)  # a byte-order mark
+        cdef string text
+        while wide_char(data, at, high_first):
+            append_char(text, wide_char(data, at, high_first))
+            at += 2
+        if 2 * at > data.size and text.size() >= LEAST_BYTES:
+            self.found.push_back(text)
+            self.whole.push_back(True)
         return 0
 
     cdef bint may_end(self, Py_ssize_t phase, Py_ssize_t size) noexcept nogil:
