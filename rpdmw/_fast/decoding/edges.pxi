@@ -64,7 +64,8 @@ cdef inline bint is_honest_mark(uint32_t mark) noexcept nogil:
 
 
 cdef inline bint is_greek(uint32_t code) noexcept nogil:
-    return 0x3B1 <= code <= 0x3C9 or code == 0xB5
+    """Whether it is a Greek letter that serves as a symbol."""
+    return 0x3B1 <= code <= 0x3C9 or <Py_UCS4>code in "µΓΔΘΛΞΠΣΦΨΩ"
 
 
 cdef inline bint may_be_name(Unit* unit) noexcept nogil:
@@ -303,10 +304,13 @@ cdef class Edges:
             )):
                 return False  # B3, A11
         if state.tricks & LOOKALIKE and (is_greek(first.code) or is_greek(last.code)):
-            if not use.roles:
-                return False
+            if not use.roles or state.tricks & GUESSES and not bold:
+                return False  # Δtime, τrise
             if self.heat < 1 and state.size < (5 if unit.shape & MIXED_CASE else 3):
                 return False  # TNFα, κB
+        if state.tricks == LOOKALIKE and unit.shape & MIXED_CASE and self.heat < 1 and not is_rude:
+            if state.size == 4 and is_greek((last - 1).code):
+                return False  # NFκB
         if state.tricks & MASK:
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
                 return False

@@ -33,7 +33,7 @@ RAISED = (
 GARBLED_START = r"[Â-ÅÎ-Ñâãïð]"
 TRAITS = {
     Trait.ESCAPE: regex.compile(r"[&%\\]"),
-    Trait.TAG: regex.compile("<"),
+    Trait.TAG: regex.compile(r"[<\[]"),
     Trait.GARBLED: regex.compile(GARBLED_START),
     Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E]"),
     Trait.REGIONAL: regex.compile(r"\p{Regional_Indicator}"),
@@ -65,6 +65,11 @@ EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 SYMBOL = regex.compile(r"[\u2100-\u214F\p{Extended_Pictographic}]")  # ℝ, Ⓜ️
 PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]")
 IN_LINK = re.compile(r"(?:https?://|www\.)\S*$")
+# HTML or BBCode, around some letters or none.
+TAGS = re.compile(
+    r"(?:<(?!br\b)\w{1,10}(?: [^<>\r\n]{0,80})?>|\[\w{1,10}(?:=[^\[\]\r\n]{0,80})?\]){1,4}"
+    r"([^\W\d_]{0,40})(?:</\w{1,10}>|\[/\w{1,10}\]){1,4}|<!--[^<>\r\n]{0,80}-->|<wbr ?/?>"
+)
 REST_OF_DOMAIN = regex.compile(r"[\w-]{0,63}+\.[a-z]{2,63}+(?!\w)")
 TWICE_ESCAPED = re.compile("^&(?:amp;)+(?=.)")
 NOT_TEXT = regex.compile(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
@@ -117,11 +122,16 @@ def _unescaped(match: Any, reader: Reader) -> str:
 
 
 def _without_tags(match: Any, reader: Reader) -> str:
-    """Tags inside a word. Around some of its letters they may be honest emphasis."""
-    start, end = match.span()
-    sides = [match.string[at : at + 1].isalpha() for at in (start - 1, end)]
-    is_inside = reader.bold and any(sides) if match[2] else all(sides)
-    return match[2] or "" if is_inside else match[0]
+    """Tags inside a word. Honest ones stress some of its letters, or stand between two words."""
+    text, (start, end) = match.string, match.span()
+    sides = [text[at : at + 1].isalpha() for at in (start - 1, end)]
+    if match[1]:
+        return match[1] if reader.bold and any(sides) else match[0]
+    if all(sides) and not reader.bold:
+        around = text[max(0, start - NEARBY) : start], text[end : end + NEARBY]
+        before, after = (turned.WORD.findall(TAGS.sub("", side)) for side in around)
+        return "" if reader.zipf(before[-1] + after[0]) >= COMMON_ZIPF else match[0]
+    return "" if all(sides) else match[0]
 
 
 def _ungarbled(match: Any, reader: Reader) -> str:
@@ -241,14 +251,7 @@ BEFORE_DECODING = (
         re.compile(rf"[A-Za-z]{{0,2}}(?:{GARBLED_START}{_TRAIL}{{1,3}}){{1,100}}[a-z]?"),
         _ungarbled,
     ),
-    Layer(
-        Trait.TAG,
-        re.compile(
-            r"<(?:(\w{1,10})(?: [^<>\r\n]{0,80})?>([^\W\d_]{0,40})</\1>"
-            r"|!--[^<>\r\n]{0,80}-->|wbr ?/?>)"
-        ),
-        _without_tags,
-    ),
+    Layer(Trait.TAG, TAGS, _without_tags),
     # Windows-1252's quotes and dashes, read as Latin-1.
     Layer(
         Trait.RARE,
