@@ -111,6 +111,8 @@ def run(args: Namespace) -> None:
     print(to_json(report.summary()) if args.json else report)
     if args.output and not args.json:
         print(f"\nNext: rpdmw serve --config {shlex.quote(args.output)}")
+    if args.fail_under and not report.summary()["attacked_rows"]:
+        raise Error("No row has a guarded label, so no attack could test --fail-under.")
     accuracy = report.methods[report.recommended]["attacked_accuracy"]
     if accuracy < (args.fail_under or 0):
         raise Error(

@@ -68,6 +68,12 @@ def test_a_page_can_leave_the_texts_out_and_a_low_figure_fails_the_command(run):
     assert "terrible" not in Path("p.html").read_text(encoding="utf-8")
 
 
+def test_rows_that_nothing_attacks_do_not_pass_the_check(run):
+    Path("rows.csv").write_text("text,label\nA lovely plan.,Kind\nA lovely film.,Kind")
+    status, _, error = run("--fail-under=0.5")
+    assert (status, "No row has a guarded label" in error) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
