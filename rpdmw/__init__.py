@@ -54,9 +54,12 @@ _EXPORTS = {
     "rpdmw.training": ("generate", "train"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_PACKAGES = ("defense", "models", "plugins", "training")  # whose names the manual gives in full
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"rpdmw.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rpdmw' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,6 +1,8 @@
 """Tables, functions, protection, and a user's own word files."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,12 @@ def file(tmp_path):
         return tmp_path / "words"
 
     return write
+
+
+def test_importing_rpdmw_is_enough_to_reach_a_whole_text_step():
+    step = "rpdmw.plugins.WholeText(lambda texts: [text.upper() for text in texts])"
+    code = f"import rpdmw; print(*rpdmw.repair(['not good'], steps=[{step}], protect='not'))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "not GOOD\n"
 
 
 def test_a_function_is_called_once_a_batch_with_draws_of_its_own():
