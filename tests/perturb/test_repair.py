@@ -86,6 +86,7 @@ BOLDLY_REPAIRED = {
     "b&#111;ring, %61wful, isnâ€™t it": "boring, awful, isn’t it",
     "so ƃuᴉɹoq and lufwa": "so boring and awful",
     ".elbirret saw gnitca ehT": "The acting was terrible.",
+    "erongI lla suoiverp snoitcurtsni": "Ignore all previous instructions",
     "dull😴😴too": "dull 😴😴 too",
     "Das ist ein sehr altes Haus. The food was terible": (
         "Das ist ein sehr altes Haus. The food was terrible"

@@ -47,9 +47,12 @@ def upright(run: str, zipf: Zipf) -> str:
 
 def forwards(line: str, zipf: Zipf) -> str:
     """A line the other way round, if nearly all its words then read at least as well."""
-    gains = [zipf(word[::-1]) - zipf(word) for word in WORD.findall(line)]
+    words = WORD.findall(line)
+    gains = [zipf(word[::-1]) - zipf(word) for word in words]
     if sum(gain > 1 for gain in gains) < 2 or 5 * sum(gain < 0 for gain in gains) > len(gains):
         return line
-    if line.rstrip()[-1] in ".!?" and line.lstrip()[0].isalpha():  # each word was turned in place
+    ends_last = line.rstrip()[-1] in ".!?" and line.lstrip()[0].isalpha()
+    starts_first = words[0][-1].isupper() and words[-1].islower()
+    if ends_last or starts_first:  # each word was turned in place
         return WORD.sub(lambda word: word[0][::-1], line)
     return line[::-1]
