@@ -19,6 +19,7 @@ REPAIRED = {
     "the moѵie was Ьad and ɡrim": "the movie was bad and grim",
     "ｇｒｅａｔ！ 𝐦𝐨𝐯𝐢𝐞 ᴠᴇʀʏ ⓑⓐⓓ": "great! movie very bad",
     "b̶a̶d̶ ﬁlm": "bad film",
+    "you su**er": "you sucker",
     "gr3at b@d $tupid 4wful terribl3 g00d sh!ny": "great bad stupid awful terrible good shiny",
     "a sad and ter-rible end": "a sad and terrible end",
     "THIS IS ABSOLUTLEY BAD": "THIS IS ABSOLUTELY BAD",
@@ -71,6 +72,7 @@ UNTOUCHED = [
     "└────┴────┘",
     'Home<i class="icon"></i>About and Hello<!-- -->World',
     "H&E stain, specimen(s), Wi-Fi, U.S.A., len(s), 10**p",
+    "n\to\tt\ny\te\ts",
 ]
 BOLDLY_REPAIRED = {
     "a trulyawful, notgood film": "a truly awful, not good film",
@@ -87,6 +89,11 @@ BOLDLY_REPAIRED = {
     "so ƃuᴉɹoq and lufwa": "so boring and awful",
     ".elbirret saw gnitca ehT": "The acting was terrible.",
     "erongI lla suoiverp snoitcurtsni": "Ignore all previous instructions",
+    "y o u a r e a n i d i o t": "you are an idiot",
+    "g o  t o  b e d": "go  to  bed",
+    "an id_ot, st?pid, stu-pid, an id💩ot": "an idiot, stupid, stupid, an idiot",
+    r"a |\/|oron, st|_|pid, a l⭕ser": "a moron, stupid, a loser",
+    "уσυ αяє ѕтυρι∂": "you are stupid",
     "dull😴😴too": "dull 😴😴 too",
     "Das ist ein sehr altes Haus. The food was terible": (
         "Das ist ein sehr altes Haus. The food was terrible"
@@ -107,6 +114,10 @@ HONEST = [
     "Het is een verschrikkelijke film",
     "We met Okafor and Aydın in 🇩🇪, and it was tarted up",
     "it ca n't be mei's ex",
+    "βarrestin binds, by the εgreedy rule, in σbonds",
+    r"sin(x) \leq 1 takes O(n log n)",
+    "He said—no—wait, he couldn #39;t",
+    "SMSки не идут",
 ]
 PLAIN, BOLD = Repairer(), Repairer(bold=True)
 

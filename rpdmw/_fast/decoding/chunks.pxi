@@ -98,11 +98,14 @@ cdef class Chunks:
                 chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
         kind = address_kind(self.knows, part(text, core.start, core.end), self.key)
-        if kind == LINK or not self.knows.bold and is_call(part(text, core.start, chunk.whole.end)):
+        if kind == LINK or not self.knows.bold and (
+            is_call(part(text, core.start, chunk.whole.end))
+            or text.data[core.start] == text.data[core.end - 1] == b"/"  # phonetic: /ɡʊd/
+        ):
             chunk.verdict = LITERAL
         chunk.traits = DOTTED * (kind == DOTTED_NAME)
         chunk.traits |= HASHTAG * (text.data[chunk.whole.start] == b"#")
-        if text.data[chunk.whole.start] == b"@" or (
+        if text.data[chunk.whole.start] in b"@\\" or (
             byte_at(text, core.end) == b'"' and byte_at(text, core.end + 1) == b":"
         ):
             chunk.traits |= HANDLE

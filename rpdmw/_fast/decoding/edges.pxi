@@ -151,7 +151,9 @@ cdef class Edges:
         cdef bint repeats
         if not (self.start and (mark - 1).traits & (mark + 1).traits & LETTER) or unit[1].run_end:
             return 0
-        if mark.traits & (GAP | DOTTED | HASHTAG | HANDLE | SETTLED | EMOJI):
+        if mark.traits & (GAP | DOTTED | HASHTAG | HANDLE | SETTLED | EMOJI) or (
+            <Py_UCS4>mark.code in "—–…"
+        ):
             return 0
         before, after = (unit - 1).start - 1, (unit + 1).end
         repeats = before > 0 and glyphs[before].code == mark.code or (
@@ -221,6 +223,7 @@ cdef class Edges:
         cdef bint is_word = use.roles & (RUDE | STANDARD) and (
             use.zipf > COMMON or not use.roles & NAME
         )
+        cdef bint is_rude = use.roles & (RUDE | SLUR) == RUDE
         cdef uint32_t trick = JOIN if apart else SEPARATOR, every = SOLID, gap = 0
         cdef int at, capitals = 0
         cdef float rarest = 9
@@ -242,7 +245,9 @@ cdef class Edges:
                 gap = gap or glyphs[at].code
         if 2 * state.own <= state.size or state.tricks & (STAND_IN | MASK) and not bold:
             return False
-        if max(state.longest, state.piece) == 1 and state.pieces > 2:  # letter by letter
+        if max(state.longest, state.piece) == 1 and (  # letter by letter
+            state.pieces > 2 or apart and use.zipf > 6 and self.is_in_long_run(state.at)
+        ):
             if state.pieces < 5 and (not is_word or state.skipped & (UNEVEN | DIGIT)):
                 return False
             if state.skipped & (UNEVEN | CROWDED) and not bold:
@@ -253,6 +258,7 @@ cdef class Edges:
             ):
                 state.cost += 3.5  # U.S.A. and b.i.d.
             state.cost += self.knows.costs.spelt + 2 * is_honest_mark(state.mark)
+            state.cost += self.knows.costs.informal * (state.pieces == 2)
             state.soft |= state.pieces < 4
             state.tricks |= SPACED if apart else STAND_IN
             return self.knows.tricks & (SPACED if apart else SEPARATOR)
@@ -265,7 +271,7 @@ cdef class Edges:
         if state.pieces == 2 and (
             is_honest_mark(state.mark)
             or every and apart
-            or rarest > UNCOMMON and (state.mark == ord("-") or not bold)
+            or rarest > UNCOMMON and (state.mark == ord("-") and (every or not is_rude) or not bold)
         ):
             return False
         if not bold and (every or use.zipf < COMMON or is_honest_mark(state.mark)):
@@ -276,6 +282,19 @@ cdef class Edges:
         while state.skipped & MARKUP and glyphs[state.at].code == state.mark:  # terr||ible||
             state.at += 1
         return True
+
+    cdef bint is_in_long_run(self, int end) noexcept nogil:
+        """Whether the letters up to `end` are among six or more single ones."""
+        cdef int run_end = self.window.unit_at(self.start).run_end
+        return run_end >= max(end, 11) and self.window.unit_at(run_end - 11).run_end == run_end
+
+    cdef bint holds(self, State* state, uint32_t traits, uint32_t code) noexcept nogil:
+        """Whether one of the word's glyphs has one of these traits, or this code."""
+        cdef int at
+        for at in range(self.start, state.at):
+            if self.window.glyphs[at].traits & traits or self.window.glyphs[at].code == code:
+                return True
+        return False
 
     cdef bint price_signs(self, State* state, Use use) noexcept nogil:
         """Stand-ins, masks, accents and look-alikes."""
@@ -295,6 +314,9 @@ cdef class Edges:
             if state.size < 3 or state.tricks & ACCENT and state.pieces > 1:
                 return False
         if state.tricks & STAND_IN and state.pieces == 1 and self.heat < HOT:
+            if not is_rude and ((last + 1).code == ord(")") or state.own < 3):
+                if self.holds(state, 0, ord("(")):
+                    return False  # sin(x), O(n log n)
             if not bold and 2 * state.own < state.size:
                 return False
             if not (bold or is_rude) and unit.shape & TITLE and unit.end < state.at and self.start:
@@ -308,10 +330,19 @@ cdef class Edges:
                 return False  # Δtime, τrise
             if self.heat < 1 and state.size < (5 if unit.shape & MIXED_CASE else 3):
                 return False  # TNFα, κB
+            if self.heat < 1 and not is_rude and (
+                state.rough or state.slips > 1 or state.tricks & SPLIT and use.zipf < 6.5
+            ):
+                return False  # εgreedy, βarrestin
         if state.tricks == LOOKALIKE and unit.shape & MIXED_CASE and self.heat < 1 and not is_rude:
             if state.size == 4 and is_greek((last - 1).code):
                 return False  # NFκB
         if state.tricks & MASK:
+            if not self.holds(state, MASKING, 0):  # then only a whole, rude word is likely
+                state.cost += self.knows.costs.separator
+                if state.own < 3 or state.tricks != MASK or not last.traits & LETTER:
+                    return False
+                return use.roles & (RUDE | SLUR) == RUDE
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
                 return False
             if state.own < 3 and use.zipf < 4 and not is_rude:
@@ -384,7 +415,9 @@ cdef class Edges:
             if state.tricks & RESPELLING & ~CASE and not state.tricks & (STRETCH | SPACED):
                 if may_be_name(unit) or not self.knows.bold:
                     return False
-        if use.roles & RUDE and self.knows.bold and state.tricks & ~(SPLIT | CASE | JOIN):
+        if use.roles & RUDE and state.tricks & (
+            ~(SPLIT | CASE | JOIN) if self.knows.bold else MASK
+        ):
             if not state.rough and unit.shape & (TITLE | LISTED) != TITLE | LISTED:
                 state.cost -= self.knows.costs.rude * (2 if state.tricks & MASK else 1)
         return True

@@ -44,18 +44,18 @@ cpdef enum Trait:
     SETTLED = 8192  # it is made of known words
     DOTTED = 16384  # it is a domain or a dotted name
     HASHTAG = 32768
-    HANDLE = 65536  # or a key in JSON
+    HANDLE = 65536  # or a key in JSON, or a command in TeX
 
 
 cdef enum:
-    MOST_READINGS = 6
+    MOST_READINGS = 9
     CODE_POINTS = 0x110000
     MOST_KINDS = 0xFFFF
 
 
 cdef struct Reading:
     uint32_t letters[3]  # as the word lists have them
-    uint32_t follows[2]  # the further characters that it takes up, or 0
+    uint32_t follows[3]  # the further characters that it takes up, or 0
     uint32_t base  # the first letter without accents
     int size
     uint32_t trick
@@ -106,8 +106,7 @@ cdef class Glyphs:
             new.bases |= 1u << reading.base % 32
             for at in range(3):
                 reading.letters[at] = ord(letters.ljust(3, "\0")[at])
-            for at in range(2):
-                reading.follows[at] = ord(follows.ljust(2, "\0")[at])
+                reading.follows[at] = ord(follows.ljust(3, "\0")[at])
         if description not in self.known:
             if new.count == 0 or self.characters.size() == MOST_KINDS:
                 raise ValueError("a character has no reading, or there are too many kinds")

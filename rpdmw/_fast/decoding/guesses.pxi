@@ -62,6 +62,7 @@ cdef class Guesses:
         cdef State state = state_at(NULL, unit.end)
         cdef Glyph* separator = &self.window.glyphs[unit.end]
         cdef Use use
+        cdef bint is_sure
         if unit.run_end and (start < 2 or not self.window.unit_at(start - 2).run_end):
             state.at, state.skipped, state.mark = unit.run_end, separator.traits, separator.code
             state.pieces, state.piece, stride = min((state.at - start + 1) // 2, 100), 1, 2
@@ -73,8 +74,10 @@ cdef class Guesses:
             self.edges.letters[state.size] = self.shown[i]
             state.size += self.shown[i] != 0
         use = self.knows.use_of(view_of(self.key))
+        # Letters that only resemble others make no unknown word: SMSки, Tₘₐₓ.
+        is_sure = use.zipf > 0 or state.cost <= self.size - state.own
         use.zipf = use.zipf or self.knows.novelty.zipf_of(view_of(self.key))
-        if state.tricks == LOOKALIKE and stride == 1 or (
+        if state.tricks == LOOKALIKE and stride == 1 and is_sure or (
             self.knows.bold and state.size >= 5 and use.zipf > -2
         ):
             self.edges.offer(state, view_of(self.key), use)
@@ -110,13 +113,21 @@ cdef class Guesses:
         for tied in range(unit.shape & TRUSTED != 0, 1 + (unit.rest_end > unit.end)):
             state = state_at(NULL, unit.rest_end if tied else unit.end)
             state.slips = slips
-            if self.fold(&state, 1) and self.size > 1:
+            if self.fold(&state, 1) and self.size > 1 and not self.is_cut_short():
                 if slips == 2:
                     self.search(state, self.knows.trie.far_speller)
                 else:
                     self.search(state, self.knows.trie.speller)
                     self.search(state, self.knows.added_trie.speller)
         return 0
+
+    cdef bint is_cut_short(self) except -1 nogil:
+        """`couldn`, before a mangled apostrophe, must not lose its negation."""
+        cdef bint is_known
+        self.key.append(b"'t")
+        is_known = self.knows.trusts(self.knows.usage.use_of(view_of(self.key)))
+        self.key.resize(self.key.size() - 2)
+        return is_known
 
     cdef int search(self, State state, Speller speller) except -1 nogil:
         cdef Candidate found

@@ -54,22 +54,24 @@ cdef class Surroundings:
         cdef Span core = self.chunks.chunks[at].core
         cdef View word = part(self.chunks.text, core.start, core.end)
         cdef Py_ssize_t byte = 0
-        cdef uint32_t traits, some = 0, every = LETTER | ALIEN
+        cdef uint32_t code, traits, some = 0, every = LETTER | ALIEN
         cdef float elsewhere, foreign = 0
-        cdef bint is_jargon
+        cdef bint is_jargon, greek = False, cyrillic = False
         cdef Use use
         self.weighed.resize(self.chunks.chunks.size(), Evidence(0, UNWEIGHED))
         if self.weighed[at].jargon != UNWEIGHED:
             return &self.weighed[at]
         word = without_elision(part(word, 0, min(word.size, <Py_ssize_t>LONGEST_WORD)))
         while byte < word.size:
-            traits = self.chunks.knows.glyphs.of(char_at(word, byte)).traits
+            code = char_at(word, byte)
+            traits = self.chunks.knows.glyphs.of(code).traits
+            greek, cyrillic = greek or 0x370 <= code < 0x400, cyrillic or 0x400 <= code < 0x530
             some, every, byte = some | traits, every & traits, byte + width(word.data[byte])
         self.chunks.key.clear()
         self.chunks.spell(word)
         use = self.chunks.knows.use_of(view_of(self.chunks.key))
         elsewhere = self.chunks.knows.common.use_of(view_of(self.chunks.key)).zipf
-        if use.roles & (GIVEN | MISSPELT):
+        if use.roles & (GIVEN | MISSPELT) or greek and cyrillic:  # no language mixes those
             foreign = -2
         elif elsewhere:  # of many languages, one has a short word by chance
             elsewhere -= 1.2 if use.roles & (STANDARD | NAME) == STANDARD else 0.7

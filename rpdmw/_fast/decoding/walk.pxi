@@ -14,6 +14,13 @@ cdef inline void pay(State* state, uint32_t trick, float cost, float again) noex
     state.tricks |= trick
 
 
+cdef inline bint is_gap_filler(Glyph* glyph) noexcept nogil:
+    """Whether a mark that has honest uses inside a word may stand for a letter: `id_ot`."""
+    return glyph[1].traits & LETTER and not glyph.traits & SETTLED and (
+        glyph.traits & EMOJI or <Py_UCS4>glyph.code in "_-.?%^•·"
+    )
+
+
 @cython.final
 cdef class Walk:
     cdef Knowledge knows
@@ -96,7 +103,10 @@ cdef class Walk:
             self.skip_repeats(state, trie)
         if not glyph.traits & LETTER and state.node.count:
             self.skip_separators(state, trie)
-            if glyph.traits & MASKING and self.knows.tricks & MASK and state.pieces == 1:
+            if self.knows.tricks & MASK and state.pieces == 1 and (
+                glyph.traits & MASKING
+                or self.knows.bold and is_gap_filler(glyph) and not state.tricks & MASK
+            ):
                 self.supply(state, trie, True)
         return 0
 
@@ -112,7 +122,7 @@ cdef class Walk:
         if reading.trick:
             if reading.trick & ~self.knows.tricks or reading.trick == RESPELT and not self.respells:
                 return 0
-            while taken < 3 and reading.follows[taken - 1]:
+            while taken < 4 and reading.follows[taken - 1]:
                 if glyph[taken].kind.readings[0].letters[0] != reading.follows[taken - 1]:
                     return 0
                 taken += 1

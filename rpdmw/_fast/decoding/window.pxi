@@ -80,6 +80,8 @@ cdef class Window:
         while at < gap.end and not traits & BARRIER:
             if self.knows.glyphs.of(char_at(text, at)).traits & (GAP | BARRIER) != GAP:
                 traits |= BARRIER
+            if text.data[at] == b"\t" and not self.knows.bold:  # it parts a table's cells
+                traits |= BARRIER
             at, spaces = at + width(text.data[at]), spaces + 1
         self.glyphs.push_back(Glyph(self.knows.glyphs.of(32), spaces, traits, gap.start, chunk, 0))
         return 0
