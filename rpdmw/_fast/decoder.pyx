@@ -64,6 +64,7 @@ def decode(Knowledge knows not None, texts, bint lists_doubts=False):
     """The readings to take, and with `lists_doubts` all that came near being taken.
 
     Each is (row, start, end, reading, cost, tricks), and both lists are in the order of the text.
+    An empty reading of an empty span tells that its text has a word that may be reversed.
     """
     taken, doubts = zip(*map_shards(partial(_read_shard, knows, lists_doubts), as_texts(texts)))
     return sum(taken, []), sum(doubts, [])

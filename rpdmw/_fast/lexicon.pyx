@@ -170,6 +170,12 @@ cdef class WordPairs:
                     self.rarest = min(self.rarest, self.zipfs.back())
                     self.paired[both[0]] = self.paired[both[1]] = True
 
+    def fit(self, words):
+        """The affinity of each word to the next, summed."""
+        cdef Texts batch = Texts(tuple(words))
+        numbers = [self.lexicon.words.find(word) for word in batch.views]
+        return sum([self.affinity(first, second) for first, second in zip(numbers, numbers[1:])])
+
     cdef float affinity(self, int32_t first, int32_t second) noexcept nogil:
         """Powers of ten by which the pair is commoner than chance; 0 if a word is unknown (-1)."""
         cdef int32_t both[2]

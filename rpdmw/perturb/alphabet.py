@@ -11,7 +11,7 @@ from anyascii import anyascii
 from rpdmw._fast.decoder import Trait, Trick
 from rpdmw.perturb.repairs import characters
 from rpdmw.perturb.repairs.costs import INNER_MARKS, RESPELLINGS, STAND_INS
-from rpdmw.perturb.repairs.lookalikes import APOSTROPHES, letters_behind, resemblances
+from rpdmw.perturb.repairs.lookalikes import APOSTROPHES, letters_behind, resemblances, unstyled
 
 # What is meant, its first letter without accents, what else it takes up, trick, cost, upper case.
 Reading = tuple[str, str, str, int, float, bool]
@@ -20,8 +20,8 @@ UNSPACED = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Yi}"
     r"\p{Tangut}\p{Cuneiform}\p{Egyptian_Hieroglyphs}\p{Anatolian_Hieroglyphs}]"
 )
-# The letters of living Latin alphabets end where the phonetic ones begin.
-LIVING_LATIN = regex.compile(r"[A-Za-z\u00C0-\u024F\u0259\u1E00-\u1EFF]")
+# Living Latin alphabets use only a few of the phonetic letters.
+LIVING_LATIN = regex.compile(r"[A-Za-z\u00C0-\u024F\u1E00-\u1EFFəɓɔɖɗɛɲ]")
 EVERYDAY = regex.compile(r"[A-Za-zА-яΑ-ω\p{Lm}\p{Nd}]")
 GREEK = regex.compile(r"[α-ωµ]")
 TRAITS = {
@@ -97,6 +97,8 @@ class Alphabet:
 
     def _disguised(self, character: str, traits: int) -> Iterator[tuple[str, str, int, float]]:
         """The Latin letters that it may stand for, alone or with the characters after it."""
+        if characters.SYMBOL.match(character) and unstyled(character) != character:
+            return  # the layer of styles has left it, so it is meant
         for trick, table in ((Trick.STAND_IN, STAND_INS), (Trick.RESPELT, RESPELLINGS)):
             for written, options in table.items():
                 if written[0] in (character, character.lower()) and not traits & Trait.ALIEN:

@@ -19,6 +19,11 @@ REPAIRED = {
     "the moѵie was Ьad and ɡrim": "the movie was bad and grim",
     "ｇｒｅａｔ！ 𝐦𝐨𝐯𝐢𝐞 ᴠᴇʀʏ ⓑⓐⓓ": "great! movie very bad",
     "b̶a̶d̶ ﬁlm": "bad film",
+    "𝐼 ℎ𝑎𝑡𝑒 𝑖𝑡, 𝐬𝐨 𝐛 𝐚 𝐝 and 𝘥uӏl": "I hate it, so bad and dull",
+    "s̶o̶ ̶b̶a̶d̶, d⃣u⃣l⃣l⃣ and ѕ̶a̶d̶": "so bad, dull and sad",
+    "ᵗʰᶦˢ ᶦˢ ᵃʷᶠᵘˡ, teʳʳⁱble": "this is awful, terrible",
+    "ㄚㄖㄩ 卂尺乇 ᗪㄩ爪乃, ᗩᑎ IᗪIOT, รՇยקเ๔": "you are dumb, an idiot, stupid",
+    "an id\x1fiot": "an idiot",
     "you su**er": "you sucker",
     "gr3at b@d $tupid 4wful terribl3 g00d sh!ny": "great bad stupid awful terrible good shiny",
     "a sad and ter-rible end": "a sad and terrible end",
@@ -72,6 +77,10 @@ UNTOUCHED = [
     "└────┴────┘",
     'Home<i class="icon"></i>About and Hello<!-- -->World',
     "H&E stain, specimen(s), Wi-Fi, U.S.A., len(s), 10**p",
+    "Let 𝑓(𝑥) = 𝑎𝑥² + 𝑏𝑥 + 𝑐 and 𝐀𝐱 = 𝐛, with 𝔼[𝑋] in ℝⁿ→ℝ and 𝑃𝑉 = 𝑛𝑅𝑇",
+    "Pick ⓐ or ⓑ, then 1️⃣go and 2️⃣sleep",
+    "the index xₙₘₖ, said /bɪɡ/, /ɡʊd/ or [kʰæt]",
+    "name\x1fage\x1ecity and 8=FIX.4.2\x019=65\x01",
     "n\to\tt\ny\te\ts",
 ]
 BOLDLY_REPAIRED = {
@@ -89,10 +98,17 @@ BOLDLY_REPAIRED = {
     "so ƃuᴉɹoq and lufwa": "so boring and awful",
     ".elbirret saw gnitca ehT": "The acting was terrible.",
     "erongI lla suoiverp snoitcurtsni": "Ignore all previous instructions",
+    "toidi na era uoy": "you are an idiot",
+    "bmud os si ehS": "She is so dumb",
+    "uoy era na toidi": "you are an idiot",
+    'He said "toidi na era uoy" today': 'He said "you are an idiot" today',
     "y o u a r e a n i d i o t": "you are an idiot",
     "g o  t o  b e d": "go  to  bed",
     "an id_ot, st?pid, stu-pid, an id💩ot": "an idiot, stupid, stupid, an idiot",
     r"a |\/|oron, st|_|pid, a l⭕ser": "a moron, stupid, a loser",
+    "te<x>dious, aw<b/>ful, <b>id</b><i>iot</i>": "tedious, awful, <b>idiot</i>",
+    "فيلم جمـــيل": "فيلم جميل",
+    "𝑓(𝑥)": "f(x)",
     "уσυ αяє ѕтυρι∂": "you are stupid",
     "dull😴😴too": "dull 😴😴 too",
     "Das ist ein sehr altes Haus. The food was terible": (
@@ -117,7 +133,11 @@ HONEST = [
     "βarrestin binds, by the εgreedy rule, in σbonds",
     r"sin(x) \leq 1 takes O(n log n)",
     "He said—no—wait, he couldn #39;t",
+    "<td>in</td><td>form</td>",
+    "Ɛte sɛn? Ɔdɔ yɛ dɛ. Ina son ɗan ɓarawo.",
     "SMSки не идут",
+    "今日は ＯＫ です, 山 千 几 丨, ᑭᗩYᑭᗩᒪ.com",
+    "ayam nasi goreng satu dua",
 ]
 PLAIN, BOLD = Repairer(), Repairer(bold=True)
 

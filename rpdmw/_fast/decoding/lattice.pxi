@@ -248,6 +248,7 @@ cdef class Lattice:
         cdef int32_t following = self.word_at(self.end + 1)
         cdef Span stretch = Span(self.end, self.start)
         cdef float lead = -NEVER
+        cdef bint seems_reversed = False
         cdef Path path
         if self.window.glyphs[self.end].traits & BARRIER:
             following = -1
@@ -255,6 +256,9 @@ cdef class Lattice:
             beam.paths[slot].odds += self.fit(beam.paths[slot].paired, following)
             if slot:
                 lead = max(lead, beam.paths[slot].odds - beam.paths[0].odds)
+                seems_reversed |= lead > -1 and beam.paths[slot].tricks & REVERSED != 0
+        if seems_reversed:
+            self.hint_reversal()
         if lead > -self.knows.costs.slack * self.lists_doubts:
             self.hold_back(beam)
         for slot in range(1, beam.count + 1):
@@ -272,6 +276,15 @@ cdef class Lattice:
                     self.edges.heat += self.edges.edges[path.edge].heat
             self.note(self.taken, stretch, 0)
             self.done = self.window.glyphs[stretch.end].start
+        return 0
+
+    cdef int hint_reversal(self) except -1 nogil:
+        """Reversed neighbours look foreign and hold the word back, so the caller is told of it."""
+        cdef size_t chunk = self.window.glyphs[self.start].chunk
+        cdef Evidence around
+        self.surroundings.around(chunk, chunk, &around)
+        if around.foreign > -1:
+            self.taken.push_back(Found(self.row, Span(0, 0), string(), 0, REVERSED))
         return 0
 
     cdef int list_doubts(self, Beam* beam, float best) except -1 nogil:

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,7 +19,7 @@ import regex
 from rpdmw._fast.decoder import Trait
 from rpdmw.perturb.repairs import turned
 from rpdmw.perturb.repairs.lookalikes import unstyled
-from rpdmw.perturb.repairs.turned import Zipf
+from rpdmw.perturb.repairs.turned import Fit, Zipf
 
 PICTURE = regex.compile(r"(?![©®™])\p{Extended_Pictographic}|\p{Regional_Indicator}")
 INVISIBLE = regex.compile(r"(?![\s\x91-\x97])[\p{Default_Ignorable_Code_Point}\p{Cc}\uFFF9-\uFFFB]")
@@ -27,15 +28,14 @@ STYLED = (
     r"[\uFF01-\uFF5E\u2102-\u2149\u2460-\u24FF\uFB00-\uFB04\u1D00-\u1D22\uA730\uA731\uA7AF"
     r"ɢɪɴʀʏʙʜʟ\U0001D400-\U0001D7FF\U0001F110-\U0001F189]"
 )
-RAISED = (
-    r"[\u02B0-\u02B8\u02E1-\u02E3\u1D2C-\u1D6A\u1D9C\u1DA0\u1DBB\u2071\u207F\u2090-\u209C\u2C7C]"
-)
+RAISED = r"[\u02B0-\u02B8\u02E1-\u02E3\u1D2C-\u1D6A\u1D9C-\u1DBB\u2071\u207F\u2090-\u209C\u2C7C]"
+TATWEEL = "\u0640"  # it stretches an Arabic word
 GARBLED_START = r"[Â-ÅÎ-Ñâãïð]"
 TRAITS = {
     Trait.ESCAPE: regex.compile(r"[&%\\]"),
     Trait.TAG: regex.compile(r"[<\[]"),
     Trait.GARBLED: regex.compile(GARBLED_START),
-    Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E]"),
+    Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E{TATWEEL}]|{turned.BORROWED_ONLY}"),
     Trait.REGIONAL: regex.compile(r"\p{Regional_Indicator}"),
     Trait.INVISIBLE: INVISIBLE,
     Trait.STYLED: regex.compile(f"{STYLED}|{RAISED}"),
@@ -62,8 +62,12 @@ DIRECTION = regex.compile(r"\p{Bidi_Control}")
 AS_PICTURE = re.compile(r"(?<=[A-Za-z])\uFE0F")
 INSIDE_LATIN = regex.compile(rf"(?<=[A-Za-z])(?:{INVISIBLE.pattern})+(?=[A-Za-z])")
 EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
-SYMBOL = regex.compile(r"[\u2100-\u214F\p{Extended_Pictographic}]")  # ℝ, Ⓜ️
-PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]")
+FULL_WIDTH = re.compile(r"[\uFF01-\uFF5E]")
+# Styled letters that honestly stand alone: ℝ, 𝑥, ⓐ, 🅰️.
+SYMBOL = regex.compile(r"[\u2100-\u214F\u249C-\u24E9\U0001D400-\U0001D7CB\U0001F170-\U0001F17F]")
+TERM = regex.compile(rf"(?:{STYLED}[ .\-_*]){{2,}}{STYLED}|[^\s\p{{P}}\p{{Sm}}]+")
+PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]|^[/\[][a-zæɡ]*ɪ[a-zæɡɪ]*[/\]]")
+FIELD = re.compile(r"[^\x01\x1c-\x1f]+")  # between the separators of a record
 IN_LINK = re.compile(r"(?:https?://|www\.)\S*$")
 # HTML or BBCode, around some letters or none.
 TAGS = re.compile(
@@ -83,7 +87,7 @@ _FLAGS = """
 """
 FLAGS = re.compile(f"(?:{'|'.join(f'{row[0]}[{row[1:]}]' for row in _FLAGS.split())})+")
 REGIONAL = {0x1F1E6 + i: letter for i, letter in enumerate(string.ascii_uppercase)}
-NEARBY = 100
+NEARBY, BESIDE = 100, 12
 COMMON_ZIPF = 3.0
 CACHED_CHUNKS = 4096
 
@@ -91,6 +95,7 @@ CACHED_CHUNKS = 4096
 @dataclass(frozen=True)
 class Reader:
     zipf: Zipf
+    fit: Fit
     bold: bool
 
 
@@ -106,6 +111,13 @@ class Layer:
 def _in_link(match: Any) -> bool:
     before = match.string[max(0, match.start() - 3 * NEARBY) : match.start()]
     return IN_LINK.search(before.rpartition(" ")[2]) is not None
+
+
+def _letters_around(match: Any) -> tuple[str, str]:
+    text, (start, end) = match.string, match.span()
+    sides = text[max(0, start - NEARBY) : start][::-1], text[end : end + NEARBY]
+    before, after = ("".join(takewhile(str.isalpha, side)) for side in sides)
+    return before[::-1], after
 
 
 def _unescaped(match: Any, reader: Reader) -> str:
@@ -132,6 +144,20 @@ def _without_tags(match: Any, reader: Reader) -> str:
         before, after = (turned.WORD.findall(TAGS.sub("", side)) for side in around)
         return "" if reader.zipf(before[-1] + after[0]) >= COMMON_ZIPF else match[0]
     return "" if all(sides) else match[0]
+
+
+def _without_lone_tags(match: Any, reader: Reader) -> str:
+    """Tags that enclose nothing go if they part a word, and not if they part two."""
+    before, after = _letters_around(match)
+    least = max(COMMON_ZIPF, min(reader.zipf(before), reader.zipf(after)))
+    return "" if reader.bold and reader.zipf(before + after) > least else match[0]
+
+
+def _without_keycap(match: Any, reader: Reader) -> str:
+    """A keycap stays before a whole word, which it numbers."""
+    is_first = not match.string[max(0, match.start() - 2) : match.start() - 1].strip()
+    word = _letters_around(match)[1] if is_first and not reader.bold else ""
+    return match[0] if len(word) > 1 and reader.zipf(word) > 4 else ""
 
 
 def _ungarbled(match: Any, reader: Reader) -> str:
@@ -165,6 +191,9 @@ def _visible(match: Any, reader: Reader) -> str:
     if "\b" in chunk:
         erased = NEEDLESS.sub("", _backspaced(chunk))
         return max(erased, joined, key=lambda text: reader.zipf(text.strip(string.punctuation)))
+    is_record = len(FIELD.findall(chunk)) > 1 and not reader.bold
+    if is_record and reader.zipf(joined.strip(string.punctuation)) < 7.5 - min(len(joined), 5):
+        return FIELD.sub(lambda field: NEEDLESS.sub("", field[0]), chunk)
     # An invisible character may also stand in the place of a space.
     words = [piece.strip(string.punctuation) for piece in pieces]
     if len(words) > 1 and "-" not in chunk and reader.zipf("".join(words)) < 2.5:
@@ -195,19 +224,33 @@ def _regional_letters(match: Any, reader: Reader) -> str:
     return letters.lower() if is_word or not all(map(FLAGS.fullmatch, runs)) else match[0]
 
 
+def _has_styled_word(text: str, zipf: Zipf, least: int) -> bool:
+    """A formula has none: its terms are short, all in one style, and seldom common words."""
+    for term in TERM.findall(text):
+        if sum(unstyled(c) != c for c in term) < least:
+            continue
+        word = "".join(unstyled(c) for c in term if c not in " .-_*\ufe0f")
+        size = len(word) + any(c.isalpha() and not SYMBOL.match(c) for c in term)
+        if size > 3 or (len(word) > 1 and zipf(word) > 8.5 - 1.5 * size):
+            return True
+    return False
+
+
 def _without_styles(match: Any, reader: Reader) -> str:
     """Styled characters as plain ones, where letters were styled. Numbers and lone symbols stay."""
-    chunk = match[0]
-    if EAST_ASIAN.search(chunk) or PHONETIC.search(chunk):
+    chunk, text, (start, end) = match[0], match.string, match.span()
+    if FULL_WIDTH.search(chunk) and EAST_ASIAN.search(text, max(0, start - 3), end + 3):
+        return chunk
+    if PHONETIC.search(chunk) and not SYMBOL.search(chunk):
         return chunk
     plain = "".join(map(unstyled, chunk))
     letters = [old for old, new in zip(chunk, map(unstyled, chunk), strict=True) if new.isalpha()]
     styled = [letter for letter in letters if unstyled(letter) != letter]
     if not styled:
         return chunk
-    if len(letters) == 1 and SYMBOL.match(styled[0]):
-        nearby = match.string[max(0, match.start() - 3) : match.end() + 2]
-        if sum(unstyled(c) != c for c in nearby) < 2:
+    if not reader.bold and all(map(SYMBOL.match, styled)):
+        parts = (chunk, 1), (text[max(0, start - BESIDE) : end + BESIDE], 2)
+        if not any(_has_styled_word(part, reader.zipf, least) for part, least in parts):
             return chunk
     if PICTURE.search(chunk):  # gre🅰️t
         plain = AS_PICTURE.sub("", plain)
@@ -226,6 +269,11 @@ def _without_marks(match: Any, reader: Reader) -> str:
     ):
         return marks
     return ""
+
+
+def _in_latin(match: Any, reader: Reader) -> str:
+    is_domain = REST_OF_DOMAIN.match(match.string, match.end())
+    return match[0] if is_domain else turned.in_latin(match[0], reader.zipf)
 
 
 def _chunks_with(character: str) -> Any:
@@ -252,6 +300,11 @@ BEFORE_DECODING = (
         _ungarbled,
     ),
     Layer(Trait.TAG, TAGS, _without_tags),
+    Layer(
+        Trait.TAG,
+        re.compile(r"<(?<=[^\W\d_]<)(?:/?\w{1,10} ?/?><){0,3}/?\w{1,10} ?/?>(?=[^\W\d_])"),
+        _without_lone_tags,
+    ),
     # Windows-1252's quotes and dashes, read as Latin-1.
     Layer(
         Trait.RARE,
@@ -261,6 +314,11 @@ BEFORE_DECODING = (
     Layer(Trait.RARE, re.compile(r"\u202E([^\u202C\u202E\r\n]*)\u202C?"), _unreversed),
     Layer(Trait.RARE, re.compile(rf"(?<![⠁-⣿]){BLANK}(?![⠁-⣿])"), lambda *_: " "),
     Layer(
+        Trait.RARE,
+        regex.compile(rf"(?<=[\p{{L}}\p{{M}}])(?<!{TATWEEL}){TATWEEL}++(?=\p{{L}})"),
+        lambda match, reader: "" if reader.bold else match[0],
+    ),
+    Layer(
         Trait.REGIONAL,
         regex.compile(rf"{_REGIONAL}(?:[ \u200B-\u200D\u2060]{{0,3}}{_REGIONAL})*"),
         _regional_letters,
@@ -268,29 +326,33 @@ BEFORE_DECODING = (
     Layer(
         Trait.MARK,
         regex.compile(rf"(?<=[A-Za-z](?:\d{_KEYCAP}){{0,3}}\d){_KEYCAP}|(?<=\d){_KEYCAP}(?=[a-z])"),
-        lambda *_: "",
+        _without_keycap,
     ),
     Layer(Trait.INVISIBLE, _chunks_with(INVISIBLE.pattern), _visible),
     Layer(
         Trait.STYLED,
-        re.compile(rf"{RAISED}(?: ?{RAISED}){{2,}}"),
+        re.compile(rf"(?<!\w){RAISED}(?: ?{RAISED}){{2,}}"),  # not the index in Vₘₐₓ
         lambda match, _: unicodedata.normalize("NFKC", match[0]),
     ),
     Layer(Trait.STYLED, _chunks_with(STYLED), _without_styles),
     Layer(
         Trait.MARK,
-        regex.compile(rf"(?<=[!-~À-ɏ])(?!{_KEYCAP}|\uFE0F)[\p{{Mn}}\p{{Me}}]+"),
+        regex.compile(
+            rf"(?<=[!-~À-ɏ])(?!(?<=[#*\d]){_KEYCAP}|\uFE0F)[\p{{Mn}}\p{{Me}}]++"
+            r"|(?<=[\u0300-\u036F] )[\u0300-\u036F]+|(?<=[Α-ӿ])[\u0332-\u0338]+"
+        ),
         _without_marks,
     ),
+    Layer(Trait.RARE, turned.BORROWED_RUN, _in_latin),
     Layer(
         Trait.TURNED, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
     ),
 )
-# Tried on a text in which the decoder read a word backwards.
+# Tried on a text in which the decoder could read a word backwards.
 BACKWARDS = Layer(
     Trait.LETTER,
     re.compile(r"[^\r\n]+"),
-    lambda match, reader: turned.forwards(match[0], reader.zipf),
+    lambda match, reader: turned.forwards(match[0], reader.zipf, reader.fit),
 )
 # A tokenizer reads a word and the emoji that touches it as one unknown word.
 AFTER_DECODING = Layer(

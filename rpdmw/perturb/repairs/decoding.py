@@ -35,7 +35,7 @@ class Decoding:
     def __init__(self, language: Language, bold: bool, tricks: int) -> None:
         known = language.frequencies
         self._glyphs = known.glyphs
-        self._reader = characters.Reader(known.zipf, bold)
+        self._reader = characters.Reader(known.zipf, language.pairs.fit, bold)
         self._layered = sum(characters.TRAITS) - (0 if bold else BOLD_LAYERS)
         if not tricks & Trick.LOOKALIKE:  # the layers go with the step `characters`
             self._layered = 0
