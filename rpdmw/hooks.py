@@ -179,7 +179,12 @@ def with_defaults(values: Any, defaults: tuple[str, ...]) -> tuple[Any, ...]:
     return (*named, *(name for name in defaults if is_added and name not in named))
 
 
-def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: object) -> Any:
+def call_plugin(
+    entry: Registered,
+    function: Callable[..., Any],
+    *arguments: object,
+    unchanged: tuple[type[Exception], ...] = (Crash,),
+) -> Any:
     """Call a plugin's code, so that a failure names the plugin instead of weakening a defence."""
     try:
         return function(*arguments)
@@ -187,7 +192,7 @@ def call_plugin(entry: Registered, function: Callable[..., Any], *arguments: obj
         # The command line turns SIGTERM into an exit with a status from 128 up.
         code = getattr(error, "code", None) if isinstance(error, SystemExit) else None
         is_signal = isinstance(code, int) and code >= 128
-        if entry.plugin == BUILT_IN or is_signal or isinstance(error, Crash):
+        if entry.plugin == BUILT_IN or is_signal or isinstance(error, unchanged):
             raise
         if isinstance(error, Error):
             raise plugin_error(entry, f"failed: {error}") from error

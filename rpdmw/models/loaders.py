@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rpdmw.errors import Error
 from rpdmw.hooks import BUILT_IN, OWN_CODE, Register, Registered, Registry, call_plugin, hookimpl
 from rpdmw.models import user_code
 from rpdmw.models.adapters import FunctionClassifier, Wrapper
@@ -53,7 +54,9 @@ class NamedClassifier(Wrapper):
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         entry = Registered(self.request.name, None, OWN_CODE)
-        return call_plugin(entry, partial(self.model.probabilities, whole=whole), texts)
+        scores = partial(self.model.probabilities, whole=whole)
+        # A server answers by an error's type, and may send its words, so they must gain no path.
+        return call_plugin(entry, scores, texts, unchanged=(Error, MemoryError))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.request, self.margins)

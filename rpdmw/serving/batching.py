@@ -34,9 +34,14 @@ def cost(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + _TEXT_COST * len(texts)
 
 
+def _unwrapped(error: Exception) -> BaseException:
+    """A failure as it was before it got a plugin's name."""
+    cause = error.__cause__
+    is_wrapped = isinstance(error, Crash) or isinstance(cause, RemoteError)
+    return cause if cause and is_wrapped else error
+
+
 def _refusal(error: BaseException) -> Refusal:
-    if isinstance(error, Crash) and error.__cause__:
-        error = error.__cause__
     if isinstance(error, RemoteError):
         log.error("%s", error.summary)
         return Refusal(502, "The remote model failed; the server's log has the cause.")
@@ -69,7 +74,8 @@ def _compute(jobs: Sequence[_Job]) -> list[Sequence[Any] | Refusal]:
     try:
         results = iter(jobs[0].work([text for job in jobs for text in job.texts]))
         return [[next(results) for _ in job.texts] for job in jobs]
-    except Exception as error:
+    except Exception as raised:
+        error = _unwrapped(raised)
         if len(jobs) == 1 or isinstance(error, Unreachable):
             return [_refusal(error)] * len(jobs)
     half = len(jobs) // 2

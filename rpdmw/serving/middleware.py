@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from rpdmw.cancellation import in_thread
-from rpdmw.errors import Error
+from rpdmw.errors import Crash, Error
 from rpdmw.hooks import listed
 from rpdmw.serving import asgi
 from rpdmw.serving.asgi import App, Message, Receive, Refusal, Scope, Send
@@ -89,6 +89,8 @@ class RepairMiddleware:
         texts = [json.loads(token[0], strict=False) for _, token in strings]
         try:
             findings = self._inspector.findings([field for field, _ in strings], texts)
+        except Crash:
+            raise  # the app's fault, not the client's
         except Error as error:
             raise Refusal(413, str(error)) from None
         pieces, done = [], 0

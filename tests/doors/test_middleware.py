@@ -93,6 +93,14 @@ def test_anything_else_passes_as_it_came(chunks):
     assert through(chunks) == chunks
 
 
+def test_a_broken_step_is_raised_to_the_app_and_not_told_to_the_client():
+    def step(suspects):
+        return [{}["key"] if "zxqboom" in repr(own) else None for own in suspects]
+
+    with pytest.raises(Error, match="KeyError"):
+        through([b'{"text": "zxqboom"}'], repairs=[step])
+
+
 def test_padding_does_not_switch_it_off():
     body = json.dumps({"text": MANGLED}).encode()
     assert through([b" " * 100, body], max_body_bytes=99) == 413

@@ -3,9 +3,14 @@ import pickle
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 from rpdmw import Defense, Error, RemoteModel
 from rpdmw.cli import main
+from rpdmw.hooks import Registered
+from rpdmw.models.loaders import PluginClassifier
+from rpdmw.serving.app import create_app
+from rpdmw.serving.settings import Settings
 
 LABELS = ("negative", "positive")
 TEXTS = ["great", "awful", "a fine day", "so dull", "wonderful"]
@@ -168,3 +173,12 @@ def test_a_forked_worker_opens_its_own_connection(remote, monkeypatch):
     monkeypatch.setattr(os, "getpid", lambda: -1)
     model.probabilities(["a"])
     assert len(set(remote.clients)) == 2
+
+
+def test_its_failure_is_a_502_also_when_a_module_or_a_plugin_holds_it(remote, monkeypatch):
+    model = RemoteModel(remote.url)
+    monkeypatch.setattr("rpdmw.models.user_code.import_object", lambda name: model)
+    for held in ("python:own:model", PluginClassifier(Registered("a", None, "b"), model, LABELS)):
+        client = TestClient(create_app(Defense(held, "none"), Settings(api_key="k")))
+        answer = client.post("/predict", json={"texts": ["poison"]}, headers={"X-API-Key": "k"})
+        assert (answer.status_code, "poison" in answer.text) == (502, False)

@@ -24,6 +24,8 @@ score = lambda texts: [[0.1, 0.9] if "prize" in text else [0.9, 0.1] for text in
 named = lambda texts: score(texts)
 named.labels = ["ham", "spam"]
 broken = lambda texts: [{}[text] for text in texts]
+logits = lambda texts: [[3, -3] for text in texts]
+greedy = lambda texts: bytearray(2**62)
 """
 
 
@@ -83,6 +85,13 @@ def test_a_server_keeps_the_words_of_that_exception_to_itself(caplog):
     answer = client.post("/predict", json={"texts": ["confidential"]})
     assert (answer.status_code, "KeyError" in caplog.text) == (500, True)
     assert "confidential" not in answer.text + caplog.text
+
+
+def test_our_own_errors_gain_no_path_and_a_lack_of_memory_keeps_its_type():
+    with pytest.raises(rpdmw.Error, match=r"^The model returned"):
+        rpdmw.load_model("python:own/spam_scores:logits", labels=["a", "b"]).probabilities(["a"])
+    with pytest.raises(MemoryError):
+        rpdmw.load_model("python:own/spam_scores:greedy", labels=["a", "b"]).probabilities(["a"])
 
 
 class Planted:
