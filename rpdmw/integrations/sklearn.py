@@ -129,6 +129,10 @@ class DefendedClassifier(ClassifierMixin, _TakesTexts):
 class RepairTransformer(TransformerMixin, _TakesTexts):
     """`rpdmw.repair` as the first step of a pipeline. It learns nothing."""
 
+    def __init__(self) -> None:
+        # Under `set_config(transform_output="pandas")` a vectorizer would read the column's name.
+        self.set_output(transform="default")
+
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         return self
 

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -39,6 +40,14 @@ def test_the_repair_step_survives_them_too():
     assert pickle.loads(pickle.dumps(search)).predict(MANGLED).tolist() == [10, 2]
     assert bare().fit(X, Y).predict(MANGLED).tolist() == [2, 2]
     assert "great" in search.best_estimator_[:-1].get_feature_names_out()
+
+
+def test_the_repair_step_gives_a_data_frame_only_when_it_is_asked_itself():
+    pipeline = make_pipeline(RepairTransformer(), *bare()).fit(X, Y)
+    with config_context(transform_output="pandas"):
+        assert pipeline.predict(MANGLED).tolist() == [10, 2]
+    frame = clone(RepairTransformer().set_output(transform="pandas")).transform(MANGLED)
+    assert frame["text"].tolist() == ["a great film", "an awful film"]
 
 
 def test_a_fitted_pipeline_is_defended_as_it_is():
