@@ -52,8 +52,8 @@ def run(args: Namespace) -> None:
         format_of(Path(args.output))
     with open_table(args.input, **options.reading(args)) as table:
         defense = options.defense(args)
-        examples = table.examples(args.label_column, defense.decision.multi_label)
-        _, texts, labels = zip(*examples, strict=True)
+        labels = stream.true_labels(table, defense, args)
+        texts = stream.all_texts(table)
     given = {
         "kinds": args.kind,
         "queries": args.queries,
@@ -67,7 +67,7 @@ def run(args: Namespace) -> None:
         report = attack(
             defense,
             texts,
-            stream.matched(labels, defense, args),
+            labels,
             scores=not args.labels_only,
             progress=lambda _: bar.update(),
             **{name: value for name, value in given.items() if value is not None},
@@ -76,4 +76,4 @@ def run(args: Namespace) -> None:
     if args.output:
         numbered = zip(table.numbers(), report.examples, strict=False)
         rows = [{"id": number} | dataclasses.asdict(example) for number, example in numbered]
-        write_rows(args.output, [rows], line=lambda row: row["text"], exact=args.exact_cells)
+        write_rows(args.output, [rows], exact=args.exact_cells)

@@ -2,7 +2,6 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from itertools import islice
 from pathlib import Path
 
 from rpdmw.cli import options, stream
@@ -62,21 +61,6 @@ def _is_handwritten(path: Path) -> bool:
     return path.is_file() and not path.read_bytes().startswith(HEADER)
 
 
-def _read(args: Namespace, several: bool) -> tuple[list[str], list[str] | None, list[int]]:
-    """The texts, their labels if there are any, and their row numbers."""
-    with open_table(args.input, **options.reading(args)) as table:
-        columns = [*table.columns, *table.nested]
-        found = args.label_column or table.label_column or candidates(columns, "label", None)
-        if found and not args.unlabelled:
-            rows = [row[1:] for row in table.examples(args.label_column, several)]
-            texts, labels = [text for text, _ in rows], [label for _, label in rows]
-        else:
-            texts, labels = [text for _, _, text in table.texts()], None
-    if not texts:
-        raise Error(f"{table.name} has no rows with a text.")
-    return texts, labels, list(islice(table.numbers(), len(texts)))
-
-
 def run(args: Namespace) -> None:
     from tqdm import tqdm
 
@@ -84,7 +68,11 @@ def run(args: Namespace) -> None:
 
     _check(args)
     bare = options.defense(args, method="none")
-    texts, labels, numbers = _read(args, bare.decision.multi_label)
+    with open_table(args.input, **options.reading(args)) as table:
+        columns = [*table.columns, *table.nested]
+        found = args.label_column or table.label_column or candidates(columns, "label", None)
+        labels = stream.true_labels(table, bare, args) if found and not args.unlabelled else None
+        texts = stream.all_texts(table)
     methods = options.methods(args)
     if not isinstance(args.method, list):  # the method of --config joins the usual ones
         methods[:0] = DEFAULT_METHODS
@@ -98,9 +86,9 @@ def run(args: Namespace) -> None:
         report = audit(
             bare,
             texts,
-            labels and stream.matched(labels, bare, args),
+            labels,
             methods=methods,
-            row_numbers=numbers,
+            row_numbers=table.numbers(),
             progress=progress,
             **{name: value for name, value in given.items() if value is not None},
         )

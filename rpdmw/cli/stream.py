@@ -1,5 +1,6 @@
 """What predict, perturb and repair share: rows come in, gain columns and go out in batches."""
 
+import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
@@ -49,7 +50,9 @@ def source(args: Namespace, *, keep_blank: bool = False) -> Iterator[Table]:
     options.spare_inputs(args.output, path, *word_files, force=args.force)
     if path is None:
         yield (table := Table.of_texts(args.texts))
-        report(table.name, len(table.empty))
+        files = filter(os.path.isfile, (text for text in args.texts if "." in text))
+        notes = (f"{printable(name)} was taken for a text; --input reads a file" for name in files)
+        report(table.name, len(table.empty), notes)
         return
     if not args.input and sys.stdin.isatty():
         print("Type one text a line. Ctrl-D ends.", file=sys.stderr)
@@ -61,7 +64,7 @@ def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]
     """Gains the label of each row with a text, as the model spells it, when `table` reads it."""
     from rpdmw.evaluation.labels import label_matcher
 
-    truth, seen, several = deque[str](), set[str](), defense.decision.multi_label
+    truth, seen, several = deque[str](), dict[str, str](), defense.decision.multi_label
     match = label_matcher(defense.labels, args.label_map, several)
 
     def noting(placed: Iterator[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
@@ -69,32 +72,41 @@ def true_labels(table: Table, defense: "Defense", args: Namespace) -> deque[str]
         for place, row in placed:
             if not is_empty(table.text(row, place)):
                 label = label or table.label_reader(args.label_column, several)
-                truth.append(match(f"{table.name}, {place}", label(place, row)))
-                seen.add(truth[-1])
+                given = label(place, row)
+                seen[given] = match(f"{table.name}, {place}", given)
+                truth.append(seen[given])
             yield place, row
         if place is None:
             raise Error(f"{table.name} has no rows.")
-        _refuse_bits(seen, defense, args)
+        if not args.label_map:
+            _check_numbers(table, seen, defense)
 
     table.placed = noting(table.placed)
     return truth
 
 
-def matched(labels: Iterable[str], defense: "Defense", args: Namespace) -> list[str]:
-    """A whole file's labels, as the model spells them."""
-    from rpdmw.evaluation.labels import match_labels
-
-    truth = match_labels(labels, defense.labels, args.label_map, defense.decision.multi_label)
-    _refuse_bits(set(truth), defense, args)
-    return truth
-
-
-def _refuse_bits(seen: set[str], defense: "Defense", args: Namespace) -> None:
-    if defense.decision.multi_label and seen == {"0", "1"} and not args.label_map:
+def _check_numbers(table: Table, seen: dict[str, str], defense: "Defense") -> None:
+    """`seen` has each label of the file, and what it was taken for."""
+    several, settings = defense.decision.multi_label, defense.settings
+    if several and set(seen.values()) == {"0", "1"}:
         raise Error(
             "Every row is labelled 0 or 1, and two of the model's labels have those names. Pass "
             "--label-map 0=none,1=flagged for harmless and harmful, or 0=0,1=1 for those labels."
         )
+    guessed = [f"{old}={new}" for old, new in sorted(seen.items()) if old.isdigit() and old != new]
+    is_remote = str(settings.model).startswith(("http://", "https://"))
+    if guessed and is_remote and not (several or settings.labels):
+        table.notes.append(
+            f"a server's labels have no order, so they were sorted: {','.join(guessed)}. "
+            "If that is wrong, pass --label-map"
+        )
+
+
+def all_texts(table: Table) -> list[str]:
+    texts = [text for _, _, text in table.texts()]
+    if not texts:
+        raise Error(f"{table.name} has no rows with a text.")
+    return texts
 
 
 def progress(items: Iterable[Result], fraction: Callable[[], float] | None) -> Iterator[Result]:

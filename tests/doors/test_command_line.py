@@ -86,6 +86,12 @@ def test_a_refused_text_is_named_by_its_line_and_the_old_output_stays(run, tmp_p
     assert (tmp_path / "out.jsonl").read_text() == "old"
 
 
+def test_a_files_name_among_the_texts_is_pointed_out(run, capsys):
+    assert main(["repair", "in.csv", "Fine.", "x" * 5000 + ".\0"]) == 0
+    note = "rpdmw: the arguments: in.csv was taken for a text; --input reads a file.\n"
+    assert capsys.readouterr().err == note
+
+
 def test_a_text_cannot_drive_the_terminal(run):
     assert run("predict", "great\x1b[2J\nnext", "--method=none").endswith("great\\x1b[2J\\nnext\n")
 

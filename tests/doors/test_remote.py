@@ -182,3 +182,11 @@ def test_its_failure_is_a_502_also_when_a_module_or_a_plugin_holds_it(remote, mo
         client = TestClient(create_app(Defense(held, "none"), Settings(api_key="k")))
         answer = client.post("/predict", json={"texts": ["poison"]}, headers={"X-API-Key": "k"})
         assert (answer.status_code, "poison" in answer.text) == (502, False)
+
+
+def test_the_order_that_numbered_labels_were_read_in_is_printed(remote, tmp_path, capsys):
+    rows = tmp_path / "rows.csv"
+    rows.write_text("text,label\ngreat,1\nawful,0\n")
+    command = ["evaluate", "--model", remote.url, "--method=none", f"--input={rows}"]
+    assert (main(command), "0=negative,1=positive" in capsys.readouterr().err) == (0, True)
+    assert (main([*command, "--labels=negative,positive"]), capsys.readouterr().err) == (0, "")

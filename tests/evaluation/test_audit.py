@@ -100,6 +100,13 @@ def test_zeros_and_ones_that_may_be_names_are_refused(command, run, capsys):
     assert main([command, *options, "--label-map=0=none,1=flagged"]) == 0
 
 
+@pytest.mark.parametrize("command", ["evaluate", "attack", "audit"])
+def test_an_unknown_label_is_named_by_its_place_in_the_file(command, run, capsys):
+    Path("odd.csv").write_text("text,label\n,Kind\n\nA plan,Odd")
+    assert main([command, "--model=python:own:model", "--input=odd.csv"]) == 1
+    assert "(line 4): the label 'Odd'" in capsys.readouterr().err
+
+
 def test_a_method_that_costs_a_rare_class_is_refused_though_accuracy_holds():
     def model(texts):  # what repair mends is the only sign of these rows
         return [

@@ -100,7 +100,8 @@ class AuditReport:
         if not self._about["labelled"]:
             yield (
                 "The rows have no labels, so the bare model's answers stand in, and each changed "
-                "answer counts as a loss. Label them to learn whether it is one."
+                "answer counts as a loss. To learn whether it is one, label them, or name their "
+                "labels with --label-column."
             )
         lows = {
             label: figures["recall_change_interval"][0]
