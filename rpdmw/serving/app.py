@@ -1,5 +1,6 @@
 """The HTTP routes over a `Defense`."""
 
+import re
 import secrets
 from typing import Any
 
@@ -21,6 +22,7 @@ from rpdmw.serving.settings import Settings
 from rpdmw.serving.shortcut import Shortcut
 
 _MAX_VARIANT_CHARACTERS = MAX_BODY_BYTES
+_SHAPE = re.compile(r"[A-Z]|str$|list\[")  # pydantic's name for a member of a union
 
 
 def _checked(texts: list[str]) -> list[str]:
@@ -36,11 +38,16 @@ async def _refused(request: Request, refusal: Any) -> Any:
 
 async def _invalid(request: Request, error: Any) -> Any:
     """FastAPI's own answer would quote the input, however large or unencodable."""
-    problems = [
-        f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}"
-        for problem in error.errors()[:4]
-    ]
-    return Refusal(422, "; ".join(problems))
+    problems = error.errors()
+    # Of the shapes that a body may have, the sender meant the one that fits furthest.
+    depth = max(len(problem["loc"]) for problem in problems)
+    said = (f"{_field(p)}: {p['msg']}" for p in problems if len(p["loc"]) == depth)
+    return Refusal(422, "; ".join(list(dict.fromkeys(said))[:4]))
+
+
+def _field(problem: dict[str, Any]) -> str:
+    path = () if problem["type"] == "json_invalid" else map(str, problem["loc"][1:])
+    return ".".join(part for part in path if not _SHAPE.match(part)) or "body"
 
 
 def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:

@@ -40,6 +40,23 @@ def test_the_openai_client(guarded):
         moderations(guarded, "wrong").create(input=KIND)
 
 
+@pytest.mark.parametrize(
+    ("path", "body", "detail"),
+    [
+        ("/predict", {"text": "a"}, "texts: Field required; inputs: Field required"),
+        ("/predict", {"inputs": ["a", 1]}, "inputs.1: Input should be a valid string"),
+        ("/predict", b"{", "body: JSON decode error"),
+        (
+            "/v1/moderations",
+            {"input": [{"type": "image_url"}]},
+            "input.0.type: Input should be 'text'; input.0.text: Field required",
+        ),
+    ],
+)
+def test_a_wrong_body_is_explained_by_its_own_fields(server, path, body, detail):
+    assert server.call(path, body).json()["detail"] == detail
+
+
 def test_without_a_guarded_label_it_is_an_error(server):
     with pytest.raises(openai.BadRequestError) as raised:
         moderations(server).create(input=RUDE)
