@@ -8,6 +8,7 @@ from typing import Any
 from rpdmw import tables
 from rpdmw.cli import options
 from rpdmw.errors import Error
+from rpdmw.models import load_model
 from rpdmw.tables.formats import format_of
 from rpdmw.training import generate
 from rpdmw.training.corpus import digest
@@ -47,6 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=None,
         help="the model to attack (default: sentiment if its labels fit, else naive Bayes)",
     )
+    options.add(parser, "labels")
     options.add(parser, "multi-label", help="a row has any number of labels, as a list or a,b")
     add("--rows", type=options.positive, metavar="N", help="use a sample of this many rows")
     add("--variants", type=options.positive, default=1, metavar="N", help="of each row and kind")
@@ -63,8 +65,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _rows(path: str) -> list[tables.Row]:
-    with tables.open_table(path, text_column="rejected") as table:
-        return [row for _, row in table.placed]
+    try:
+        with tables.open_table(path, text_column="rejected") as table:
+            return [row for _, row in table.placed]
+    except Error as error:
+        problem = str(error).partition("; its first row")[0]  # --text-column is no way out here
+        raise Error(f"--rejected takes the file that the --review page saves. {problem}") from error
 
 
 def run(args: Namespace) -> None:
@@ -85,6 +91,9 @@ def run(args: Namespace) -> None:
         own["journal"] = output.with_name(f"{output.name}.journal")
     elif model is None and {label.casefold() for label in labels} <= SENTIMENT_LABELS:
         model = "sentiment"
+    if model and args.labels:
+        placed = {"multi_label": bool(args.multi_label), "device": args.device}
+        model, args.device = load_model(model, labels=args.labels, **placed), "auto"
     result = generate(
         texts,
         labels,

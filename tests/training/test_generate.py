@@ -117,6 +117,26 @@ def test_no_example_brings_in_a_slur(corpus):
     assert objection(job, f"{SOURCE} {slur}") == "slur"
 
 
+def test_the_command_attacks_a_function_and_names_a_wrong_rejections_file(
+    tmp_path, monkeypatch, capsys
+):
+    asked = []
+
+    def model(texts):
+        asked.extend(texts)
+        return [[0.5, 0.5]] * len(texts)
+
+    monkeypatch.setattr("rpdmw.models.user_code.import_object", lambda name: model)
+    rows, output = tmp_path / "rows.csv", tmp_path / "made.jsonl"
+    rows.write_text("text,label\nClaim a big prize.,spam\nSee you at lunch.,ham")
+    command = ["generate", f"--input={rows}", f"--output={output}", "--kind=phrases"]
+    assert main([*command, "--model=python:own:model", "--labels=ham,spam"]) == 0
+    assert json.loads(output.read_text().splitlines()[0])["text"] in asked
+    assert main([*command, f"--rejected={rows}"]) == 1
+    error = capsys.readouterr().err
+    assert "--review page" in error and "--text-column" not in error
+
+
 def test_what_is_ticked_on_the_review_page_stays_out(corpus_file, tmp_path):
     with corpus_file.open("a") as file:
         file.write('{"id": "<b>", "text": "A big <script>x</script> hall.", "label": "music"}\n')
