@@ -63,6 +63,8 @@ class Table:
             return ""
         inner = next(nested_names({self.text_column: text}), None)
         example = f", as in --text-column {inner}" if inner else ""
+        if inner and inner.rpartition(".")[2].isdecimal():  # that field is one row of a data frame
+            example = ', or save the table with to_json(orient="records")'
         raise Error(
             f"{self.name}, {place}: {self.text_column!r} is of type {type(text).__name__}. "
             f"Name a column of texts{example}."

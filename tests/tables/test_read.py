@@ -113,6 +113,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ("a.jsonl", '{"words": "a"}\n', "no column"),
         ("a.jsonl", '{"text": "a", "text": "b"}', "two columns are named 'text'"),
         ("a.jsonl", '{"review": {"body": "a"}}', "--text-column review.body"),
+        ("a.json", '{"text": {"0": "a", "1": "b"}}', 'orient="records"'),
         ("a.csv", "answer\nGreat film\nAwful film\nContent\nFine film\n", "first row has 'answer'"),
         ("a.csv", "answer\nGreat\nAwful\n\nReview\nFine\n", "first row has 'answer'"),
         ("a.csv", "answer\nGreat\nThin; content\n", "first row has 'answer'"),
