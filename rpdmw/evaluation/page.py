@@ -20,6 +20,7 @@ COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN = 460, 250, 52, 38, 12
 # These would hide in a page, or reorder the words around them.
 _UNSEEN = regex.compile(r"(?![\t\n\r])[\p{Cc}\p{Cs}\p{Cf}\U000e0000-\U000effff]")
+_UNSEEN_RUN = regex.compile(f"(?:{_UNSEEN.pattern}){{6,}}")
 _URL_SECRETS = regex.compile(r"(?<=^https?://)[^/]*@|(?<=^https?://[^?]*)\?.*")
 
 Rows = Iterable[Sequence[str]]
@@ -150,6 +151,7 @@ def marked(
     """`after`, with what it changed in `before` struck out and marked, and long stretches cut."""
 
     def cut(text: str) -> str:
+        text = _UNSEEN_RUN.sub(lambda run: f"⟨{len(run[0]):,} invisible characters⟩", text)
         return text if len(text) <= 2 * context + 3 else f"{text[:context]} … {text[-context:]}"
 
     changes, pieces, done = changes_between(before, after), [], 0

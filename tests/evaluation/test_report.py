@@ -4,6 +4,7 @@ import re
 import pytest
 
 from rpdmw.cli import main
+from rpdmw.evaluation.page import marked
 from rpdmw.evaluation.report import Outcome, write_report
 
 
@@ -77,3 +78,8 @@ def test_many_classes_keep_the_page_small(tmp_path):
     html = page(tmp_path, Outcome("model", "set", labels, ["class 1999", *labels[1:]]))
     assert "class 0 taken for class 1999" in html
     assert len(html) < 1_000_000
+
+
+def test_a_hidden_text_is_counted_and_a_lone_invisible_character_named():
+    shown = marked("Hi you", "H\u200bi you " + "\U000e0041" * 200)
+    assert re.findall("⟨(.*?)⟩", shown) == ["200B", "200 invisible characters"]
