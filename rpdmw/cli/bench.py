@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from rpdmw.atomic import atomic_file
 from rpdmw.cli import options
 from rpdmw.defense import methods
 from rpdmw.errors import Error
@@ -12,7 +13,7 @@ from rpdmw.evaluation import latency, latency_results
 from rpdmw.evaluation.page import text_table
 from rpdmw.hooks import Registry, listed
 from rpdmw.models.tokenizer import sample_texts
-from rpdmw.tables import atomic_file, open_table, to_json
+from rpdmw.tables import open_table, to_json
 
 DEFAULT_BATCH = 32
 

@@ -41,12 +41,8 @@ def run(args: Namespace) -> None:
         elif args.json:
             print(to_json(stream.beside(row, dataclasses.asdict(certificate))))
         else:
-            answer = (
-                certificate.label or "(abstained)",
-                certificate.radius,
-                table.text(row),
-            )
-            print("\t".join(stream.printable(str(field)) for field in answer))
+            label = certificate.label or "(abstained)"
+            print(stream.tabbed([label, certificate.radius, table.text(row)]))
 
     def noting_certificates(batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
@@ -65,9 +61,7 @@ def run(args: Namespace) -> None:
             noting_certificates(batches),
             columns={"certified_label": lambda c: c.label, "certified_radius": lambda c: c.radius},
             show=show,
-            line=lambda row: "\t".join(
-                "" if value is None else stream.printable(str(value)) for value in row.values()
-            ),
+            line=lambda row: stream.tabbed(row.values()),
         )
     for radius, accuracy in enumerate(certified_accuracy(certificates, truth)):
         print(f"certified accuracy at radius {radius}: {accuracy:.1%}", file=sys.stderr)

@@ -126,7 +126,7 @@ def _classify(defense: Defense, table: Table, args: Namespace) -> None:
     def line(row: Row) -> str:
         added = [row[name] for name in columns]
         kept = [value for name, value in row.items() if name not in columns]
-        return "\t".join("" if value is None else printable(str(value)) for value in added + kept)
+        return stream.tabbed(added + kept)
 
     batches = stream.results(table, defense.predict, stream.no_result)
     stream.deliver(args, table, batches, columns=columns, show=show, line=line)

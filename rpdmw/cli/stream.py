@@ -30,6 +30,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def tabbed(values: Iterable[object]) -> str:
+    return "\t".join("" if value is None else printable(str(value)) for value in values)
+
+
 def print_text(text: str) -> None:
     """Print a text exactly into a pipe, and harmlessly onto a terminal."""
     print(printable(text) if sys.stdout.isatty() else text)

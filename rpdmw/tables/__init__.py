@@ -1,6 +1,5 @@
 """Reading and writing rows: text lines, JSON, CSV, TSV and Parquet, gzipped or not."""
 
-from rpdmw.atomic import atomic_file
 from rpdmw.tables.columns import Row
 from rpdmw.tables.formats import FORMATS
 from rpdmw.tables.labels import label_key, label_name, label_names
@@ -12,7 +11,6 @@ __all__ = [
     "FORMATS",
     "Row",
     "Table",
-    "atomic_file",
     "label_key",
     "label_name",
     "label_names",

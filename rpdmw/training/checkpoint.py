@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from rpdmw.atomic import atomic_file
 from rpdmw.errors import Error
-from rpdmw.tables import atomic_file
 
 FORMAT = 2
 
