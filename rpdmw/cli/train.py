@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
@@ -13,6 +14,8 @@ from rpdmw.training import train
 from rpdmw.training.corpus import digest
 from rpdmw.training.run import is_multi_label
 from rpdmw.training.settings import NAMES, Settings
+
+SHOWN_CLASSES = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -78,6 +81,9 @@ def _variants(paths: list[str], sources: _Sources) -> list[dict[str, Any]]:
     for path in paths:
         with tables.open_table(path) as table:
             for _, row, text in table.texts():
+                if row.keys() >= {"reason", "source_text"}:  # as when a wildcard names the sets
+                    table.notes.append("left out, since review rejected its rows")
+                    break
                 if row.get("source_digest") and not (sources.text(row) or "").startswith("'"):
                     text = unguard(text)  # `generate` put the apostrophe there
                 rows.append(row | {"text": text, "source_digest": sources.digest(row)})
@@ -88,6 +94,10 @@ def run(args: Namespace) -> None:
     multi_label = bool(args.multi_label) or is_multi_label(args.model)
     with tables.open_table(args.input, **options.reading(args)) as table:
         rows, texts, labels = zip(*table.examples(args.label_column, multi_label), strict=True)
+    if not multi_label:  # a mistyped label becomes a class, so show the rarest
+        sizes = [f"{name!r} {count:,}" for name, count in Counter(labels).most_common()[::-1]]
+        more = f" and {len(sizes) - SHOWN_CLASSES:,} more" * (len(sizes) > SHOWN_CLASSES)
+        print(f"rows: {', '.join(sizes[:SHOWN_CLASSES])}{more}", file=sys.stderr)
     sources = _Sources(rows, texts)
     trained = train(
         texts,

@@ -69,7 +69,19 @@ def test_two_spellings_of_a_label_train_one_class(rows, tmp_path, monkeypatch, c
     save(tmp_path / "in/in.csv", [("text", "label")], spelt)
     monkeypatch.chdir(tmp_path)
     assert main(["train", *TRAINING.split(), "--plain", "--input=in/in.csv", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["labels"] == ["cooking", "déçu", "sailing"]
+    printed, said = capsys.readouterr()
+    assert json.loads(printed)["labels"] == ["cooking", "déçu", "sailing"]
+    assert f"'déçu' {[label for _, label in rows].count('music')}" in said.splitlines()[0]
+
+
+def test_rows_that_review_rejected_are_not_trained_on(rows, tmp_path, monkeypatch, capsys):
+    save(tmp_path / "in/in.csv", [("text", "label")], rows[:6])
+    monkeypatch.chdir(tmp_path)
+    command = "generate --input=in/in.csv --output=a.jsonl --kind=semantic --variants=30"
+    assert main(command.split()) == 0
+    kept = _variants(sorted(tmp_path.glob("a*.jsonl")), _Sources([], []))
+    assert len(kept) == len((tmp_path / "a.jsonl").read_text().splitlines()) < 6 * 30
+    assert "a.rejects.jsonl: left out" in capsys.readouterr().err
 
 
 def test_a_stored_set_finds_a_source_whose_cell_has_an_apostrophe(tmp_path):
