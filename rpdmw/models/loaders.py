@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rpdmw.hooks import BUILT_IN, Register, Registered, Registry, call_plugin, hookimpl
+from rpdmw.errors import Error
+from rpdmw.hooks import BUILT_IN, OWN_CODE, Register, Registered, Registry, call_plugin, hookimpl
 from rpdmw.models import user_code
 from rpdmw.models.adapters import FunctionClassifier, Wrapper
 from rpdmw.models.classifier import Classifier, Margins, Probabilities, with_margins
@@ -50,6 +51,12 @@ class NamedClassifier(Wrapper):
     request: ModelRequest
     model: Classifier
     labels: tuple[str, ...]
+
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        entry = Registered(self.request.name, None, OWN_CODE)
+        scores = partial(self.model.probabilities, whole=whole)
+        # A server answers by an error's type, and may send its words, so they must gain no path.
+        return call_plugin(entry, scores, texts, unchanged=(Error, MemoryError))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.request, self.margins)

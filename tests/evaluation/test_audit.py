@@ -68,6 +68,12 @@ def test_a_page_can_leave_the_texts_out_and_a_low_figure_fails_the_command(run):
     assert "terrible" not in Path("p.html").read_text(encoding="utf-8")
 
 
+def test_rows_that_nothing_attacks_do_not_pass_the_check(run):
+    Path("rows.csv").write_text("text,label\nA lovely plan.,Kind\nA lovely film.,Kind")
+    status, _, error = run("--fail-under=0.5")
+    assert (status, "No row has a guarded label" in error) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
@@ -92,6 +98,13 @@ def test_zeros_and_ones_that_may_be_names_are_refused(command, run, capsys):
     assert main([command, *options]) == 1
     assert "--label-map 0=none,1=flagged" in capsys.readouterr().err
     assert main([command, *options, "--label-map=0=none,1=flagged"]) == 0
+
+
+@pytest.mark.parametrize("command", ["evaluate", "attack", "audit"])
+def test_an_unknown_label_is_named_by_its_place_in_the_file(command, run, capsys):
+    Path("odd.csv").write_text("text,label\n,Kind\n\nA plan,Odd")
+    assert main([command, "--model=python:own:model", "--input=odd.csv"]) == 1
+    assert "(line 4): the label 'Odd'" in capsys.readouterr().err
 
 
 def test_a_method_that_costs_a_rare_class_is_refused_though_accuracy_holds():
