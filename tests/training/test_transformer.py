@@ -9,8 +9,10 @@ from rpdmw import Defense, Error
 from rpdmw.cli import main
 from rpdmw.evaluation.attack.candidates import Candidates
 from rpdmw.evaluation.history import read_history
+from rpdmw.models.classifier import sigmoid, softmax
 from rpdmw.training import train
 from rpdmw.training.aims import with_own_scores
+from rpdmw.training.calibration import mean_rise
 from rpdmw.training.corpus import Example, checked_examples, label_set
 from rpdmw.training.honest_uses import HonestUses
 from rpdmw.training.settings import Settings
@@ -80,35 +82,51 @@ def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path
     assert Defense(folder, "none").guard == tuple(names.values())
 
 
-@pytest.fixture
-def harden(save_tiny, corpus):
-    """Gives the scores of some texts before and after a classifier is hardened."""
+def test_controls_keep_the_scores_of_honest_phrases(save_tiny, corpus):
     import torch
 
     from rpdmw.training.loop import Trainer
     from rpdmw.training.transformer import TransformerLearner
 
-    examples = checked_examples(*corpus)[:24]
-    own = {"id2label": dict(enumerate(label_set(examples))), "initializer_range": 0.3}
+    examples, uses, draw = checked_examples(*corpus)[:6], HonestUses(), Random(0)
+    own = {"id2label": dict(enumerate(label_set(examples))), "initializer_range": 0.2}
     stock = save_tiny("DistilBertForSequenceClassification", **own)
+    phrases = [uses.phrase(word, 2, draw) for word in ["beef", "kick", "vessel", "tune"] * 10]
 
-    def scores(texts, **changes):
-        torch.manual_seed(0)
-        settings = Settings(epochs=3, batch_size=4, learning_rate=1e-3, distil=1, **changes)
-        learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
-        before = learner.classifier().probabilities(texts)
-        Trainer(learner, examples, [], settings, learner.adversary(examples)).fit()
-        return before, learner.classifier().probabilities(texts)
-
-    return scores
-
-
-def test_controls_keep_the_scores_of_texts_that_were_not_trained_on(harden, unseen):
     def drift(**changes):
-        before, after = harden([" ".join(text.split()[:4]) for text in unseen[0]], **changes)
-        return np.abs(np.log(after / before)).mean()
+        settings = Settings(epochs=25, distil=1, **changes)
+        learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
+        before = learner.classifier().probabilities(phrases)
+        Trainer(learner, examples, [], settings, learner.adversary(examples)).fit()
+        return np.abs(np.log(learner.probabilities(phrases) / before)).mean()
 
-    assert drift() < 0.8 * drift(hold=0)
+    assert drift() < 0.7 * drift(hold=0)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_rise_of_one_labels_scores_is_found(multi_label):
+    logits, scores = (
+        np.random.default_rng(0).normal(size=(2000, 2)),
+        [softmax, sigmoid][multi_label],
+    )
+    risen = logits + np.array([0.8, 0])
+    rise = mean_rise(scores(logits), scores(risen), multi_label)
+    np.testing.assert_allclose(scores(risen - rise), scores(logits), atol=0.002)
+
+
+def test_a_run_that_moved_to_the_labels_resumes_as_one_that_holds(
+    save_tiny, corpus, tmp_path, monkeypatch
+):
+    """Format 1 never held scores, so its checkpoints lack the embeddings' moments."""
+    own = {"id2label": dict(enumerate(sorted(set(corpus[1]))))}
+    settings = {"model": save_tiny("DistilBertForSequenceClassification", **own), "epochs": 2}
+    rows, epochs = [column[:24] for column in corpus], []
+    with pytest.raises(ZeroDivisionError):
+        train(*rows, tmp_path / "m", on_epoch=lambda _: 1 / 0, **settings)
+    monkeypatch.setattr("rpdmw.training.aims.ABLE", 0)
+    train(*rows, tmp_path / "m", on_epoch=epochs.append, **settings)
+    assert [epoch["epoch"] for epoch in epochs] == [2]
+    assert epochs[0]["learning_rate"] > 5e-5
 
 
 def test_an_honest_use_puts_a_word_among_its_usual_neighbours():
