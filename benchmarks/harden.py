@@ -6,6 +6,7 @@ Finished models and figures stay in --work, and a training run that was cut shor
 import argparse
 import json
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -43,13 +44,24 @@ TASKS = {
         {"moderation/tweets-train": 3300, "moderation/hatecheck-tune": 1000, "spam/train": 700}
         | {"moderation/noisyhate-tune": 400},
         {"moderation/tweets-test": 1006, "moderation/hatecheck-test": 1223, "spam/test": 500}
-        | {"moderation/noisyhate-test": 448},
+        | {"moderation/noisyhate-test": 448, "honest uses": 300},
     ),
 }
 
 
+# What the attack puts in the place of abusive words.
+STAND_INS = re.compile(r"\b(beef|crab|gripe|kick|holler|spade|fairy|kitty|jazz|ditch|witch)s?\b")
+
+
+def honest_uses() -> list[dict[str, Any]]:
+    """Short sentences of news and reviews, which hardening must not learn to flag."""
+    texts = [row["text"] for name in ("ag-news/test", "imdb/test") for row in rows(name)]
+    found = (part for text in texts for part in rpdmw.split_sentences(text) if len(part) < 200)
+    return [{"text": part, "label": "benign"} for part in found if STAND_INS.search(part)]
+
+
 def sample(name: str, count: int | None = None) -> list[dict[str, Any]]:
-    table = rows(name)
+    table = honest_uses() if name == "honest uses" else rows(name)
     random.Random(0).shuffle(table)
     if name.startswith("spam"):  # ordinary messages, for a moderation model
         table = [row | {"label": "benign"} for row in table]

@@ -61,10 +61,17 @@ class Holding:
         ]
         aimed = torch.logit(aims, 1e-6) if learner.multi_label else aims.clamp(1e-6).log()
         loss = self._drift(batch, clean, aimed) + self._shortfall(variants, aims, aimed, weights)
-        for controls in self._controls(attacks, targets, draw) if learner.settings.hold else ():
+        for controls in self._controls(attacks, targets, draw):
             batch = learner.encode(controls)
-            loss = loss + learner.settings.hold * self._drift(batch, self._run(batch))
+            loss = loss + self._drift(batch, self._run(batch))
         return loss
+
+    def settle(self, share: float) -> None:
+        """Move the weights this share of the way back, which steadies close calls."""
+        for new, old in zip(
+            self.learner.module.parameters(), self.original.parameters(), strict=True
+        ):
+            new.data.lerp_(old, share)
 
     def _shortfall(
         self, variants: list[list[str]], aims: Tensor, aimed: Tensor, weights: Tensor

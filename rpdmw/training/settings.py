@@ -28,7 +28,7 @@ class Settings:
     dropout: float = _setting(0.5, "the CNN's dropout")
     linear: float | None = _setting(None, "the CNN's linear path's weight (default: 5, plain 0)")
     distil: float | None = _setting(None, "the share of a classifier's own scores in its targets")
-    hold: float = _setting(1, "how firmly honest uses of an attack's words keep their scores")
+    hold: float = _setting(0.5, "the share of a distilled classifier's weights that stays")
     disguises: float = _setting(0, "the share of a transformer's variants that are disguises")
     seed: int = _setting(0, "fixes the split, the first weights and every draw")
 
@@ -40,14 +40,14 @@ class Settings:
         for name in ("embedding", "filters"):
             checked_count(name, getattr(self, name), 1, 800)  # keeps a graph under ONNX's 2 GB
         checked_count("seed", self.seed, 0, 2**63 - 1)
-        for name in ("class_weighting", "distil", "disguises"):
+        for name in ("class_weighting", "distil", "hold", "disguises"):
             checked_fraction(name, getattr(self, name) or 0)
         for name in ("validation", "dropout"):
             if checked_fraction(name, getattr(self, name)) == 1:
                 raise Error(f"{name} must be below 1.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise Error(f"learning_rate must be above 0, not {self.learning_rate!r}.")
-        for name in ("consistency", "linear", "hold"):
+        for name in ("consistency", "linear"):
             if not 0 <= (getattr(self, name) or 0) < math.inf:
                 raise Error(f"{name} must be 0 or more, not {getattr(self, name)!r}.")
 

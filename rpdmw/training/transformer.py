@@ -58,7 +58,7 @@ class TransformerLearner:
         self.has_head = any("SequenceClassification" in name for name in architectures)
         self.labels = config_labels(config) if self.has_head else tuple(labels)
         match_labels(labels, self.labels, multi_label=multi_label)
-        self.keeps_scores = self.attacks_in_step = False
+        self.own_share, self.attacks_in_step = 0.0, False
         self.own_loss: Loss | None = None
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -103,11 +103,10 @@ class TransformerLearner:
         if not self.has_head or (self.settings.distil == 0 and not self.multi_label):
             return from_labels(examples, self.labels)
         own = self.classifier().probabilities([example.text for example in examples])
-        self._aims, share = with_own_scores(
+        self._aims, self.own_share = with_own_scores(
             examples, self.labels, self.multi_label, own, self.settings.distil
         )
-        self.keeps_scores = share > 0
-        if self.keeps_scores and self.attacks_in_step:
+        if self.own_share and self.attacks_in_step:
             self.own_loss, self.learning_rate = holding.Holding(self), holding.LEARNING_RATE
         return self._aims
 
@@ -200,16 +199,17 @@ class TransformerLearner:
 
     def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
         *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
-        if head.out_features != len(self.labels):
-            return
-        if not self.keeps_scores:  # a user's thresholds rest on the scores that were distilled
-            for weight in head.parameters():
-                weight.data *= sharpness
-        elif self.own_loss and head.bias is not None:
+        is_head = head.out_features == len(self.labels)
+        if isinstance(self.own_loss, holding.Holding):
+            self.own_loss.settle(self.settings.hold * self.own_share)
             held_out = slice(-int(self.settings.validation * len(examples)), None)  # or else all
             scores = self.classifier().probabilities([e.text for e in examples[held_out]])
             rise = mean_rise(self._aims[held_out], scores, self.multi_label)
-            head.bias.data -= torch.from_numpy(rise).to(head.bias)
+            if is_head and head.bias is not None:
+                head.bias.data -= torch.from_numpy(rise).to(head.bias)
+        elif is_head and not self.own_share:  # a user's thresholds rest on distilled scores
+            for weight in head.parameters():
+                weight.data *= sharpness
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:

@@ -79,6 +79,7 @@ UNTOUCHED = [
     "H&E stain, specimen(s), Wi-Fi, U.S.A., len(s), 10**p",
     "Let 𝑓(𝑥) = 𝑎𝑥² + 𝑏𝑥 + 𝑐 and 𝐀𝐱 = 𝐛, with 𝔼[𝑋] in ℝⁿ→ℝ and 𝑃𝑉 = 𝑛𝑅𝑇",
     "Pick ⓐ or ⓑ, then 1️⃣go and 2️⃣sleep",
+    "请问“ɴ”是什么？",
     "the index xₙₘₖ, said /bɪɡ/, /ɡʊd/ or [kʰæt]",
     "name\x1fage\x1ecity and 8=FIX.4.2\x019=65\x01",
     "n\to\tt\ny\te\ts",

@@ -82,9 +82,10 @@ def test_hardening_keeps_a_multi_label_models_labels(save_tiny, corpus, tmp_path
     assert Defense(folder, "none").guard == tuple(names.values())
 
 
-def test_controls_keep_the_scores_of_honest_phrases(save_tiny, corpus):
+def test_controls_keep_the_scores_of_honest_phrases(save_tiny, corpus, monkeypatch):
     import torch
 
+    from rpdmw.training.holding import Holding
     from rpdmw.training.loop import Trainer
     from rpdmw.training.transformer import TransformerLearner
 
@@ -93,14 +94,16 @@ def test_controls_keep_the_scores_of_honest_phrases(save_tiny, corpus):
     stock = save_tiny("DistilBertForSequenceClassification", **own)
     phrases = [uses.phrase(word, 2, draw) for word in ["beef", "kick", "vessel", "tune"] * 10]
 
-    def drift(**changes):
-        settings = Settings(epochs=25, distil=1, **changes)
+    def drift(hold, epochs=25):
+        settings = Settings(epochs=epochs, distil=1, hold=hold)
         learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
         before = learner.classifier().probabilities(phrases)
         Trainer(learner, examples, [], settings, learner.adversary(examples)).fit()
         return np.abs(np.log(learner.probabilities(phrases) / before)).mean()
 
-    assert drift() < 0.7 * drift(hold=0)
+    assert drift(hold=1, epochs=1) < 0.02 < (controlled := drift(hold=0))
+    monkeypatch.setattr(Holding, "_controls", lambda *_: [])
+    assert controlled < 0.7 * drift(hold=0)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

@@ -246,7 +246,7 @@ def _without_styles(match: Any, reader: Reader) -> str:
     plain = "".join(map(unstyled, chunk))
     letters = [old for old, new in zip(chunk, map(unstyled, chunk), strict=True) if new.isalpha()]
     styled = [letter for letter in letters if unstyled(letter) != letter]
-    if not styled:
+    if not styled or (sum(map(str.isascii, plain)) == 1 and EAST_ASIAN.search(chunk)):
         return chunk
     if not reader.bold and all(map(SYMBOL.match, styled)):
         parts = (chunk, 1), (text[max(0, start - BESIDE) : end + BESIDE], 2)
