@@ -35,12 +35,12 @@ TRAITS = {
     Trait.ESCAPE: regex.compile(r"[&%\\]"),
     Trait.TAG: regex.compile(r"[<\[]"),
     Trait.GARBLED: regex.compile(GARBLED_START),
-    Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E{TATWEEL}]|{turned.BORROWED_ONLY}"),
+    Trait.RARE: regex.compile(rf"{BLANK}|[\x91-\x97\u202E{TATWEEL}]"),
     Trait.REGIONAL: regex.compile(r"\p{Regional_Indicator}"),
     Trait.INVISIBLE: INVISIBLE,
     Trait.STYLED: regex.compile(f"{STYLED}|{RAISED}"),
     Trait.MARK: regex.compile(r"(?!\uFE0F)[\p{Mn}\p{Me}]"),
-    Trait.TURNED: regex.compile(turned.TURNED_ONLY),
+    Trait.TURNED: regex.compile(f"{turned.TURNED_ONLY}|{turned.BORROWED_ONLY}"),
     Trait.EMOJI: PICTURE,
 }
 
@@ -69,10 +69,13 @@ TERM = regex.compile(rf"(?:{STYLED}[ .\-_*]){{2,}}{STYLED}|[^\s\p{{P}}\p{{Sm}}]+
 PHONETIC = regex.compile(r"[ˈˌːəɐɑɒɔɛɜʊʌʃʒŋðθ]|^[/\[][a-zæɡ]*ɪ[a-zæɡɪ]*[/\]]")
 FIELD = re.compile(r"[^\x01\x1c-\x1f]+")  # between the separators of a record
 IN_LINK = re.compile(r"(?:https?://|www\.)\S*$")
-# HTML or BBCode, around some letters or none.
+_OPENING = (
+    r"(?:(?<=<)(?!br\b)\w{1,10}(?: [^<>\r\n]{0,80})?>|(?<=\[)\w{1,10}(?:=[^][\r\n]{0,80})?\])"
+)
+# HTML or BBCode, around some letters or none. One class comes first, which `re` finds quickly.
 TAGS = re.compile(
-    r"(?:<(?!br\b)\w{1,10}(?: [^<>\r\n]{0,80})?>|\[\w{1,10}(?:=[^\[\]\r\n]{0,80})?\]){1,4}"
-    r"([^\W\d_]{0,40})(?:</\w{1,10}>|\[/\w{1,10}\]){1,4}|<!--[^<>\r\n]{0,80}-->|<wbr ?/?>"
+    rf"[<\[](?:{_OPENING}(?:[<\[]{_OPENING}){{0,3}}([^\W\d_]{{0,40}})"
+    r"(?:</\w{1,10}>|\[/\w{1,10}\]){1,4}|(?<=<)(?:!--[^<>\r\n]{0,80}-->|wbr ?/?>))"
 )
 REST_OF_DOMAIN = regex.compile(r"[\w-]{0,63}+\.[a-z]{2,63}+(?!\w)")
 TWICE_ESCAPED = re.compile("^&(?:amp;)+(?=.)")
@@ -243,18 +246,18 @@ def _without_styles(match: Any, reader: Reader) -> str:
         return chunk
     if PHONETIC.search(chunk) and not SYMBOL.search(chunk):
         return chunk
-    plain = "".join(map(unstyled, chunk))
-    letters = [old for old, new in zip(chunk, map(unstyled, chunk), strict=True) if new.isalpha()]
-    styled = [letter for letter in letters if unstyled(letter) != letter]
-    if not styled or (sum(map(str.isascii, plain)) == 1 and EAST_ASIAN.search(chunk)):
+    plain = "".join(forms := list(map(unstyled, chunk)))
+    styled = [old for old, new in zip(chunk, forms, strict=True) if old != new and new.isalpha()]
+    if not styled or (len(plain.encode("ascii", "ignore")) == 1 and EAST_ASIAN.search(chunk)):
         return chunk
-    if not reader.bold and all(map(SYMBOL.match, styled)):
+    is_word = len(plain) > 3 and plain.isalpha()
+    if not (reader.bold or is_word) and all(map(SYMBOL.match, styled)):
         parts = (chunk, 1), (text[max(0, start - BESIDE) : end + BESIDE], 2)
         if not any(_has_styled_word(part, reader.zipf, least) for part, least in parts):
             return chunk
     if PICTURE.search(chunk):  # gre🅰️t
         plain = AS_PICTURE.sub("", plain)
-        return plain[0] + plain[1:].lower() if any(map(str.islower, letters)) else plain
+        return plain[0] + plain[1:].lower() if any(map(str.islower, chunk)) else plain
     return plain
 
 
@@ -343,7 +346,7 @@ BEFORE_DECODING = (
         ),
         _without_marks,
     ),
-    Layer(Trait.RARE, turned.BORROWED_RUN, _in_latin),
+    Layer(Trait.TURNED, turned.BORROWED_RUN, _in_latin),
     Layer(
         Trait.TURNED, turned.TURNED_RUN, lambda match, reader: turned.upright(match[0], reader.zipf)
     ),
