@@ -68,9 +68,8 @@ class Holding:
 
     def settle(self, share: float) -> None:
         """Move the weights this share of the way back, which steadies close calls."""
-        for new, old in zip(
-            self.learner.module.parameters(), self.original.parameters(), strict=True
-        ):
+        modules = self.learner.module, self.original
+        for new, old in zip(*(module.parameters() for module in modules), strict=True):
             new.data.lerp_(old, share)
 
     def _shortfall(
@@ -114,10 +113,14 @@ class Holding:
         scores = functional.kl_div(
             (new / SOFTENING).log_softmax(1), (old / SOFTENING).softmax(1), reduction="batchmean"
         )
-        old, new = (own.hidden_states[-1][batch.attention_mask > 0] for own in (before, output))
+        old, new = (_last_states(own)[batch.attention_mask > 0] for own in (before, output))
         states = (new.float() - old).square().sum() / old.float().square().sum().clamp(1e-6)
         return SCORE_WEIGHT * scores + STATE_WEIGHT * states
 
     def _run(self, batch: Any, module: nn.Module | None = None) -> Any:
         with mixed_precision(self.learner.device):
             return (module or self.learner.module)(**batch, output_hidden_states=True)
+
+
+def _last_states(output: Any) -> Tensor:
+    return (output.get("hidden_states") or output.decoder_hidden_states)[-1]  # the latter in BART
