@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rpdmw.training.honest_uses import HonestUses
-from rpdmw.training.loop import mixed_precision, no_and_yes
+from rpdmw.training.loop import mixed_precision, no_and_yes, step_random
 from rpdmw.training.word_attack import Attack
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Holding:
     def __call__(
         self, texts: Sequence[str], stored: Sequence[Sequence[str]], aims: Tensor, weights: Tensor
     ) -> Tensor:
-        learner, draw = self.learner, Random(int(torch.randint(2**62, ())))
+        learner, draw = self.learner, step_random()
         batch, targets = learner.encode(texts), learner.are_targets(aims).tolist()
         with mixed_precision(learner.device):
             clean, rows = learner.slopes(texts, batch, aims)

@@ -90,6 +90,11 @@ def no_and_yes(logits: Tensor) -> Tensor:
     return torch.stack([torch.zeros_like(logits), logits], 1)
 
 
+def step_random() -> random.Random:
+    """Seeded from torch's generator, so that a resumed run draws the same."""
+    return random.Random(int(torch.randint(2**62, ())))
+
+
 def own_randomness(device: torch.device) -> AbstractContextManager[None]:
     """Restores the caller's generators. Left to itself, `fork_rng` would start every GPU."""
     return torch.random.fork_rng([device] if device.type == "cuda" else [])

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from tokenizers import Encoding
 from torch import Tensor
@@ -26,7 +27,7 @@ from rpdmw.training import holding
 from rpdmw.training.aims import Scores, from_labels, with_own_scores
 from rpdmw.training.calibration import mean_rise
 from rpdmw.training.corpus import Example
-from rpdmw.training.loop import Adversary, Epoch, Loss, mixed_precision
+from rpdmw.training.loop import Adversary, Epoch, Loss, mixed_precision, step_random
 from rpdmw.training.settings import Settings
 from rpdmw.training.word_attack import Vectors, WordAttack
 
@@ -122,8 +123,7 @@ class TransformerLearner:
     def logits(self, texts: Sequence[str], variants: Sequence[str], aims: Tensor) -> Tensor:
         if not self.attacks_in_step:
             return self.module(**self.encode([*texts, *variants])).logits
-        draw = Random(int(torch.randint(2**62, ())))
-        clean, fresh = self._attack(texts, aims[: len(texts)], draw)
+        clean, fresh = self._attack(texts, aims[: len(texts)], step_random())
         return torch.cat([clean, self.module(**self.encode([*variants, *fresh])).logits])
 
     def _attack(self, texts: Sequence[str], aims: Tensor, draw: Random) -> tuple[Tensor, list[str]]:
@@ -202,14 +202,16 @@ class TransformerLearner:
         is_head = head.out_features == len(self.labels)
         if isinstance(self.own_loss, holding.Holding):
             self.own_loss.settle(self.settings.hold * self.own_share)
-            held_out = slice(-int(self.settings.validation * len(examples)), None)  # or else all
-            scores = self.classifier().probabilities([e.text for e in examples[held_out]])
-            rise = mean_rise(self._aims[held_out], scores, self.multi_label)
             if is_head and head.bias is not None:
-                head.bias.data -= torch.from_numpy(rise).to(head.bias)
+                head.bias.data -= torch.from_numpy(self._rise(examples)).to(head.bias)
         elif is_head and not self.own_share:  # a user's thresholds rest on distilled scores
             for weight in head.parameters():
                 weight.data *= sharpness
+
+    def _rise(self, examples: Sequence[Example]) -> NDArray[np.float64]:
+        held_out = slice(-int(self.settings.validation * len(examples)), None)  # or else all
+        scores = self.classifier().probabilities([e.text for e in examples[held_out]])
+        return mean_rise(self._aims[held_out], scores, self.multi_label)
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:

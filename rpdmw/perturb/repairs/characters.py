@@ -151,9 +151,11 @@ def _without_tags(match: Any, reader: Reader) -> str:
 
 def _without_lone_tags(match: Any, reader: Reader) -> str:
     """Tags that enclose nothing go if they part a word, and not if they part two."""
+    if not reader.bold:
+        return match[0]
     before, after = _letters_around(match)
     least = max(COMMON_ZIPF, min(reader.zipf(before), reader.zipf(after)))
-    return "" if reader.bold and reader.zipf(before + after) > least else match[0]
+    return "" if reader.zipf(before + after) > least else match[0]
 
 
 def _without_keycap(match: Any, reader: Reader) -> str:
