@@ -2,10 +2,14 @@ import gzip
 import json
 import os
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+
+from rpdmw.perturb import secret
 
 SHARED_DATA = Path(
     os.environ.get("RPDMW_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -16,6 +20,15 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of whatever source is imported, and has no setting against
 # that. Any edit, or another order of the tests, would then change the examples.
 providers._get_local_constants = lambda: providers._local_constants
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A defence without a seed draws its own secret. Here each test draws the same in every run.
+
+    Other processes still draw real ones, so what a test asserts of them must hold for any secret.
+    """
+    secret.os = SimpleNamespace(urandom=Random(item.nodeid).randbytes)
 
 
 @pytest.fixture(scope="session")

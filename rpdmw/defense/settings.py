@@ -1,6 +1,5 @@
 """`Settings`: the one description of a defence, from which every interface builds."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -15,7 +14,7 @@ from rpdmw.perturb.language import Language, checked_language
 from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS, Weights
 from rpdmw.perturb.protection import Protected
 from rpdmw.perturb.repairer import DEFAULT_REPAIRS
-from rpdmw.perturb.secret import SECRET_BYTES, Seed, make_secret
+from rpdmw.perturb.secret import Seed, make_secret
 from rpdmw.perturb.word_files import Dictionary, Synonyms, declared_words
 
 NUMBER = (int, float)
@@ -72,7 +71,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         # Drawn here, so that every process that gets these settings shares it.
-        seed = os.urandom(SECRET_BYTES) if self.seed is None else self.seed
+        seed = make_secret(None) if self.seed is None else self.seed
         make_secret(seed)
         checked_language(self.language)
         checked = {

@@ -16,6 +16,12 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@pytest.fixture(scope="module")
+def server(start_server):
+    """The playground ignores --seed, and under some secrets `rpd` would change the clean answer."""
+    return start_server()
+
+
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
@@ -33,7 +39,8 @@ def test_one_click_attacks_and_nothing_comes_from_elsewhere(page, server):
     expect(page.locator("#bare")).to_have_text("negative")
     expect(page.locator("#attack-note")).to_contain_text("changed its answer from positive")
     assert page.locator("#attacked mark").count() and page.locator("#variants tr").count()
-    assert page.inner_text("#defended") in ("negative", "positive")
+    expect(page.locator("#defended")).to_have_text("positive")
+    expect(page.locator("#defended")).to_contain_class("good")
     expect(page.locator("#bare")).to_contain_class("bad")
     expect(page.locator("#legend")).to_be_visible()
     assert all(url.startswith(server.url) for url in requests) and not complaints

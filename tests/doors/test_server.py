@@ -74,9 +74,10 @@ def test_variants_are_not_drawn_with_the_secret_of_predict(server, remote):
     secret = rpdmw.Perturber(["spell", "synonym", "drop"], seed=7).perturb(TEXTS, k=5, replicates=7)
     assert server.call("/perturb", {"texts": TEXTS}).json()["variants"] != secret
     assert server.call("/perturb", {"texts": TEXTS, "seed": 7}).json()["variants"] == secret
-    server.call("/predict", {"texts": TEXTS[:1]})
+    long = " ".join(f"The {number}th film had a fine cast and a long story." for number in range(9))
+    server.call("/predict", {"texts": [long]})
     scored = {text for texts, _ in remote.seen for text in texts}
-    shown = server.call("/playground", {"text": TEXTS[0]}).json()["variants"]
+    shown = server.call("/playground", {"text": long}).json()["variants"]
     assert not {variant["text"] for variant in shown} <= scored
 
 
