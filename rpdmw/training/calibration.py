@@ -1,13 +1,16 @@
 """Corrections to a trained model's scores, from held-out rows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
-from rpdmw.models.classifier import Probabilities, log_odds
+from rpdmw.models.classifier import Classifier, Probabilities, log_odds
+from rpdmw.training.aims import Scores, as_choices
+from rpdmw.training.corpus import Example
 
 MOST_FACTOR = 20
 
@@ -28,6 +31,15 @@ def sharpness(probabilities: NDArray[np.floating], targets: ArrayLike) -> float:
 
     limit = math.log(MOST_FACTOR)
     return math.exp(minimize_scalar(loss, bounds=(-limit, limit), method="bounded").x)
+
+
+def sharpness_on(
+    model: Classifier, held_out: Sequence[Example], aims: Scores, multi_label: bool
+) -> float:
+    if not held_out:
+        return 1.0
+    scores = model.probabilities([example.text for example in held_out])
+    return sharpness(as_choices(scores, multi_label), as_choices(aims, multi_label).argmax(1))
 
 
 def mean_rise(

@@ -16,6 +16,7 @@ from rpdmw.models.cnn import Cnn
 from rpdmw.models.folder import writing
 from rpdmw.training import linear
 from rpdmw.training.aims import Scores
+from rpdmw.training.calibration import sharpness_on
 from rpdmw.training.corpus import Example, members
 from rpdmw.training.counts import MIN_TEXTS, Counts, class_sizes, common_words, label_counts
 from rpdmw.training.examples.mixed import MixedKinds
@@ -75,7 +76,7 @@ class CnnLearner:
             )
         learner = cls(labels, words, settings, device, multi_label)
         learner.lean(label_counts(learner.words, examples, classes), class_sizes(examples, classes))
-        learner.finish(1, examples)
+        learner._fit_linear(examples)
         return learner
 
     def lean(self, counts: Counts, sizes: Counts) -> None:
@@ -129,8 +130,12 @@ class CnnLearner:
         weights = weights._replace(output=output, output_bias=bias)
         return Cnn(self.labels, self.words, weights, self.multi_label)
 
-    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
-        self._sharpness *= sharpness
+    def finish(self, training: Sequence[Example], held_out: Sequence[Example]) -> None:
+        aims = self.aims(held_out)
+        self._sharpness *= sharpness_on(self.classifier(), held_out, aims, self.multi_label)
+        self._fit_linear([*training, *held_out])
+
+    def _fit_linear(self, examples: Sequence[Example]) -> None:
         if self.settings.linear:
             classes = _classes(examples, self.labels)
             self.linear = linear.fit(self.words, examples, classes, self.multi_label)

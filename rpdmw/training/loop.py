@@ -20,7 +20,6 @@ from rpdmw.errors import Error
 from rpdmw.evaluation.labels import FLAGGED, NOT_FLAGGED
 from rpdmw.evaluation.metrics import measure
 from rpdmw.models.classifier import Classifier
-from rpdmw.training import calibration
 from rpdmw.training.aims import Scores, as_choices
 from rpdmw.training.checkpoint import Checkpoint
 from rpdmw.training.corpus import Example
@@ -69,8 +68,8 @@ class Learner(Protocol):
 
     def adversary(self, examples: Sequence[Example]) -> Adversary: ...
 
-    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
-        """Multiply the logits by `sharpness`. `examples` now include those that were held out."""
+    def finish(self, training: Sequence[Example], held_out: Sequence[Example]) -> None:
+        """Calibrate the scores on `held_out`. Both are the rows that `aims` got, in that order."""
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         """Writes the model folder."""
@@ -151,16 +150,8 @@ class Trainer:
                 self.checkpoint.save(state | {"best": best, "history": self.history})
             self.on_epoch(epoch)
         module.load_state_dict(best)
-        self.learner.finish(self.sharpness(), [*self.training, *self.validation])
+        self.learner.finish(self.training, self.validation)
         return self.history
-
-    def sharpness(self) -> float:
-        if not self.validation:
-            return 1.0
-        scores = self.learner.classifier().probabilities([e.text for e in self.validation])
-        several = self.learner.multi_label
-        targets = as_choices(self.held_aims, several).argmax(1)
-        return calibration.sharpness(as_choices(scores, several), targets)
 
     def run_epoch(self, number: int) -> Epoch:
         """Every draw comes from the seed and `number`, so a resumed run ends with equal weights."""

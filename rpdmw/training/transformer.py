@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from tokenizers import Encoding
 from torch import Tensor
@@ -25,7 +24,7 @@ from rpdmw.models.huggingface import backend_tokenizer, config_labels, max_token
 from rpdmw.models.tokenizer import Windower
 from rpdmw.training import holding
 from rpdmw.training.aims import Scores, from_labels, with_own_scores
-from rpdmw.training.calibration import mean_rise
+from rpdmw.training.calibration import mean_rise, sharpness_on
 from rpdmw.training.corpus import Example
 from rpdmw.training.loop import Adversary, Epoch, Loss, mixed_precision, step_random
 from rpdmw.training.settings import Settings
@@ -102,7 +101,8 @@ class TransformerLearner:
 
     def aims(self, examples: Sequence[Example]) -> Scores:
         if not self.has_head or (self.settings.distil == 0 and not self.multi_label):
-            return from_labels(examples, self.labels)
+            self._aims = from_labels(examples, self.labels)
+            return self._aims
         own = self.classifier().probabilities([example.text for example in examples])
         self._aims, self.own_share = with_own_scores(
             examples, self.labels, self.multi_label, own, self.settings.distil
@@ -197,21 +197,20 @@ class TransformerLearner:
     def vocabulary(self) -> frozenset[str]:
         return Windower(backend_tokenizer(self.tokenizer), self.max_tokens).whole_words
 
-    def finish(self, sharpness: float, examples: Sequence[Example]) -> None:
+    def finish(self, training: Sequence[Example], held_out: Sequence[Example]) -> None:
         *_, head = (layer for layer in self.module.modules() if isinstance(layer, torch.nn.Linear))
-        is_head = head.out_features == len(self.labels)
+        is_head, rows = head.out_features == len(self.labels), held_out or training
+        model, aims = self.classifier(), self._aims[-len(rows) :]
         if isinstance(self.own_loss, holding.Holding):
             self.own_loss.settle(self.settings.hold * self.own_share)
             if is_head and head.bias is not None:
-                head.bias.data -= torch.from_numpy(self._rise(examples)).to(head.bias)
+                scores = model.probabilities([example.text for example in rows])
+                rise = mean_rise(aims, scores, self.multi_label)
+                head.bias.data -= torch.from_numpy(rise).to(head.bias)
         elif is_head and not self.own_share:  # a user's thresholds rest on distilled scores
+            factor = sharpness_on(model, held_out, aims, self.multi_label)
             for weight in head.parameters():
-                weight.data *= sharpness
-
-    def _rise(self, examples: Sequence[Example]) -> NDArray[np.float64]:
-        held_out = slice(-int(self.settings.validation * len(examples)), None)  # or else all
-        scores = self.classifier().probabilities([e.text for e in examples[held_out]])
-        return mean_rise(self._aims[held_out], scores, self.multi_label)
+                weight.data *= factor
 
     def save(self, output: Path, history: Sequence[Epoch], force: bool) -> None:
         with folder.writing(output, force) as draft:
