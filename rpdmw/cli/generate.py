@@ -9,6 +9,7 @@ from rpdmw import tables
 from rpdmw.cli import options
 from rpdmw.errors import Error
 from rpdmw.models import load_model
+from rpdmw.tables.columns import UnclearColumn
 from rpdmw.tables.formats import format_of
 from rpdmw.training import generate
 from rpdmw.training.corpus import digest
@@ -68,9 +69,8 @@ def _rows(path: str) -> list[tables.Row]:
     try:
         with tables.open_table(path, text_column="rejected") as table:
             return [row for _, row in table.placed]
-    except Error as error:
-        problem = str(error).partition("; its first row")[0]  # --text-column is no way out here
-        raise Error(f"--rejected takes the file that the --review page saves. {problem}") from error
+    except UnclearColumn as error:  # --text-column is no way out here
+        raise Error(f"--rejected takes a file that the --review page saved, not {path}.") from error
 
 
 def run(args: Namespace) -> None:

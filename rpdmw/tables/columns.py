@@ -19,6 +19,10 @@ _USUAL_NAMES = {
 }
 
 
+class UnclearColumn(Error):
+    """None or several of the columns fit."""
+
+
 def plain_name(column: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFC", column)).casefold()
 
@@ -47,7 +51,8 @@ def find_column(
         problem = f"each of the columns {names} could be the {role}"
     else:
         problem = f"no column is named {chosen or role!r}; its first row has {names}"
-    raise Error(f"{file}: {problem}. Name the right one with --{role}-column. {hint}".strip())
+    advice = f"Name the right one with --{role}-column. {hint}".strip()
+    raise UnclearColumn(f"{file}: {problem}. {advice}")
 
 
 def check_unique(file: str, names: Iterable[str]) -> None:
