@@ -1,12 +1,11 @@
 """Which other readings of a text are worth a model call, and what each must show."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
 from rpdmw.defense.inquiry import Inquiry, brevity
-from rpdmw.perturb.readings import LONG_WORDS, Corrections, Reading
+from rpdmw.perturb.readings import Reading, is_short
 from rpdmw.stages import stage
 
 # In the model's log odds, a reading must lead by the written text's own lead, plus BAR, less
@@ -41,35 +40,51 @@ class Challenge:
 
 def challenges(inquiry: Inquiry, passages: list[Passage], detector: bool) -> list[Challenge]:
     """At most `samples` for each row. The passages come in the order of their rows."""
-    found, readings, repairer = [], inquiry.toolkit.readings, inquiry.toolkit.bold_repairer
+    readings, repairer = inquiry.toolkit.readings, inquiry.toolkit.bold_repairer
     with stage("perturb"):
-        for row, group in groupby(enumerate(passages), lambda pair: pair[1].row):
-            own = list(group)
-            corrections: Corrections = {}
-            if inquiry.repairs[row] and any(p.text.count(" ") < LONG_WORDS for _, p in own):
-                corrections = readings.corrections(repairer, inquiry.sent[row], detector)
-            possible = [
-                Challenge(row, at, reading, need)
-                for at, passage in own
-                for reading, need in _readings(inquiry, passage, corrections, detector)
-            ]
-            found += sorted(possible, key=attrgetter("need"))[: inquiry.samples]
-    return found
+        # Repair may have left a doubtful word as it was, and a detector must hear of that too.
+        rows = [
+            *{
+                p.row: None
+                for p in passages
+                if (detector or inquiry.repairs[p.row]) and is_short(p.text)
+            }
+        ]
+        found = readings.corrections(repairer, [inquiry.sent[row] for row in rows], detector)
+        corrections = dict(zip(rows, found, strict=True))
+        questions = [
+            (
+                passage.text,
+                corrections.get(passage.row, {}),
+                _least_lead(inquiry, passage, detector),
+            )
+            for passage in passages
+        ]
+        possible = (
+            Challenge(
+                passages[at].row, at, reading, _need(inquiry, passages[at], reading, detector)
+            )
+            for at, own in enumerate(readings.others(questions, inquiry.samples, detector))
+            for reading in own
+        )
+        return [
+            challenge
+            for _, own in groupby(possible, attrgetter("row"))
+            for challenge in sorted(own, key=attrgetter("need"))[: inquiry.samples]
+        ]
 
 
-def _readings(
-    inquiry: Inquiry, passage: Passage, corrections: Corrections, detector: bool
-) -> Iterator[tuple[Reading, float]]:
+def _bar(inquiry: Inquiry, passage: Passage, detector: bool) -> float:
     bar = BAR - ODDS_WEIGHT * inquiry.suspicion
+    return bar if detector else bar + passage.lead + BRIEF_BAR * brevity(passage.text, BRIEF_WORDS)
+
+
+def _least_lead(inquiry: Inquiry, passage: Passage, detector: bool) -> float:
+    least = (_bar(inquiry, passage, detector) - inquiry.sure_margin) / ODDS_WEIGHT
+    return max(LEAST_LEAD, least + detector * (DETECTOR_LEAD + USUAL_REACH / ODDS_WEIGHT))
+
+
+def _need(inquiry: Inquiry, passage: Passage, reading: Reading, detector: bool) -> float:
     if detector:
-        least = DETECTOR_LEAD + (bar - inquiry.sure_margin + USUAL_REACH) / ODDS_WEIGHT
-    else:
-        bar += passage.lead + BRIEF_BAR * brevity(passage.text, BRIEF_WORDS)
-        least = (bar - inquiry.sure_margin) / ODDS_WEIGHT
-    for reading in inquiry.toolkit.readings.others(
-        passage.text, corrections, max(least, LEAST_LEAD), inquiry.samples, detector
-    ):
-        if detector:
-            yield reading, max(0, DETECTOR_RISE - reading.lead) - passage.lead
-        else:
-            yield reading, bar - ODDS_WEIGHT * reading.lead
+        return max(0, DETECTOR_RISE - reading.lead) - passage.lead
+    return _bar(inquiry, passage, detector) - ODDS_WEIGHT * reading.lead

@@ -11,7 +11,7 @@ from rpdmw._fast.edits import cased_like
 from rpdmw._fast.lexicon import WordPairs
 from rpdmw._fast.reader import Reader, Sources
 from rpdmw.perturb.frequencies import ENGLISH
-from rpdmw.perturb.language import Language
+from rpdmw.perturb.language import MODEL_WORD_ZIPF, Language
 from rpdmw.perturb.protection import Protection
 from rpdmw.perturb.repairer import Repairer
 from rpdmw.perturb.shipped import shipped
@@ -56,6 +56,10 @@ PLAIN_WORD_LEAD, PLAIN_WORDS = 0.0, 2
 NEIGHBOUR_COST = 2.0
 MOST_CORRECTIONS = 6
 LONG_LEAD = 0.4
+# An attack needs few words outside the dictionary. More of them are a way of writing.
+ODD_WORDS, SLOPPY_A_WORD, MOST_SLOPPY = 2, 1.5, 3.0
+# The written word may alarm far less than the one that it hides, as `ditch` does.
+BEHIND_ALARMING_LEAD = 1.0
 
 Swap = tuple[float, int, int, str]  # as `Reader.swaps` gives them
 
@@ -64,6 +68,7 @@ Swap = tuple[float, int, int, str]  # as `Reader.swaps` gives them
 Corrections = Mapping[int, Mapping[str, Sequence[tuple[str, float]]]]
 
 _AFTER_NO_WORD, _WORD_CHARACTER = re.compile(r"(?<!\w)"), re.compile(r"\w")
+_PLAIN_WORD = re.compile(r'(?<![^\s.,!?("])[^\W\d_]+(?![^\s.,!?)"])')  # no handle or link
 
 
 @dataclass(slots=True)
@@ -118,54 +123,83 @@ class Readings:
             for text, guess in zip(texts, guesses, strict=True)
         ]
 
-    def corrections(self, repairer: Repairer, text: str, escaping: bool) -> Corrections:
-        """What else `repairer` could have made of the damaged words in `text`."""
-        [(repaired, spans)] = repairer.alternatives([text], MOST_CORRECTIONS)
-        costs = {repaired[start:end]: dict(options[1:]) for start, end, options in spans}
-        alarming = _alarming_words() if escaping else frozenset()
-        for start, end, chosen in repairer.changes(text) if escaping else ():
-            near = self.language.speller.candidates(text[start:end].lower(), 1).keys() & alarming
-            found = {cased_like(word, chosen): NEIGHBOUR_COST for word in sorted(near)}
-            costs[chosen] = found | costs.get(chosen, {})
-        written = set(text.split())
-        by_length: dict[int, dict[str, list[tuple[str, float]]]] = {}
-        for chosen in filter(None, costs):
-            by_length.setdefault(len(chosen), {})[chosen] = [
-                (other, CORRECTION_LEAD - cost + ESCAPING["alarming"] * (other.lower() in alarming))
-                for other, cost in costs[chosen].items()
-                if other != chosen and other not in written
-            ]
-        return by_length
+    def corrections(
+        self, repairer: Repairer, texts: list[str], escaping: bool
+    ) -> list[Corrections]:
+        """For each text, what else `repairer` could have made of its damaged words."""
+        alarming, found = _alarming_words() if escaping else frozenset(), list[Corrections]()
+        alternatives = repairer.alternatives(texts, MOST_CORRECTIONS)
+        for text, (repaired, spans) in zip(texts, alternatives, strict=True):
+            costs = {repaired[start:end]: dict(options[1:]) for start, end, options in spans}
+            for start, end, chosen in (
+                repairer.changes(text) if escaping and text != repaired else ()
+            ):
+                near = (
+                    self.language.speller.candidates(text[start:end].lower(), 1).keys() & alarming
+                )
+                neighbours = {cased_like(word, chosen): NEIGHBOUR_COST for word in sorted(near)}
+                costs[chosen] = neighbours | costs.get(chosen, {})
+            found.append(_as_leads(costs, set(text.split()), alarming) if costs else {})
+        return found
 
     def others(
-        self, text: str, corrections: Corrections, least: float, most: int, escaping: bool
-    ) -> list[Reading]:
-        """The `most` likeliest readings that change one word, and the likeliest of all.
+        self, questions: list[tuple[str, Corrections, float]], most: int, escaping: bool
+    ) -> list[list[Reading]]:
+        """For each text, the `most` likeliest readings that change one word, and the likeliest.
 
-        Only those that lead by `least` are given. A long text has just the last.
+        A text comes with its corrections and the least lead that counts. A long one has just the
+        last reading.
         """
-        words, reader = text.count(" ") + 1, self._reader("escaping" if escaping else "plain")
-        if words > LONG_WORDS:
-            if escaping or least > LONG_LEAD:
-                return []
-            [likeliest] = reader.likeliest([text], self.protection.spans_of([text]))
-            is_useful = likeliest != text and not self.is_foreign(text)
-            return [Reading(likeliest, LONG_LEAD)] * is_useful
-        chance = max(0, math.log10(words / SENTENCE_WORDS))
-        [swaps] = reader.swaps([text], min(0, least + chance), self.protection.spans_of([text]))
-        if not any(swap[0] >= least + chance for swap in swaps) or self.is_foreign(text):
-            swaps = []
+        short = [text for text, _, _ in questions if is_short(text)]
+        floor = min([0, *(least for _, _, least in questions)])
+        reader = self._reader("escaping" if escaping else "plain")
+        swaps = iter(reader.swaps(short, floor, self.protection.spans_of(short)))
+        return [
+            self._of_short(text, next(swaps), corrections, least, most, escaping)
+            if is_short(text)
+            else self._of_long(text, least, escaping)
+            for text, corrections, least in questions
+        ]
+
+    def _of_long(self, text: str, least: float, escaping: bool) -> list[Reading]:
+        if escaping or least > LONG_LEAD:
+            return []
+        [likeliest] = self.likeliest([text])
+        return [Reading(likeliest, LONG_LEAD)] * (likeliest != text and not self.is_foreign(text))
+
+    def _of_short(
+        self,
+        text: str,
+        swaps: list[Swap],
+        corrections: Corrections,
+        least: float,
+        most: int,
+        escaping: bool,
+    ) -> list[Reading]:
+        if not (swaps or corrections):
+            return []
+        chance = max(0, math.log10((text.count(" ") + 1) / SENTENCE_WORDS))
+        chance += self._sloppiness(text) if escaping else 0
+        needed = least + chance
+        is_open = any(swap[0] >= needed for swap in swaps) and not self.is_foreign(text)
+        swaps = [swap for swap in swaps if is_open and swap[0] >= min(0, needed)]
         swaps = sorted([*swaps, *_placed(text, corrections)], reverse=True)
         best = {swap[1]: swap for swap in reversed(swaps) if swap[0] > 0}
         if escaping:
-            swaps = _worth_a_call(text, swaps, least + chance)
+            swaps = _worth_a_call(text, swaps, needed)
             best = {at: swap for at, swap in best.items() if swap[0] > least + PLAIN_WORD_LEAD}
-            best |= {swap[1]: swap for swap in reversed(swaps) if swap[0] >= least + chance}
+            best |= {swap[1]: swap for swap in reversed(swaps) if swap[0] >= needed}
         groups = [[swap] for swap in swaps[:most]]
         if len(best) > 1:
             groups.append(sorted(best.values(), key=itemgetter(1)))
         readings = (_reading(text, own, max(own)[0] - chance) for own in groups)
         return [reading for reading in readings if reading.lead >= least]
+
+    def _sloppiness(self, text: str) -> float:
+        """Powers of ten by which one more odd word is less of a surprise, as in `u ok lar`."""
+        zipf = self.language.lexicon.zipf
+        odd = sum(zipf(word) <= MODEL_WORD_ZIPF for word in _PLAIN_WORD.findall(text.lower()))
+        return min(MOST_SLOPPY, SLOPPY_A_WORD * max(0, odd - ODD_WORDS))
 
     def sample(
         self, texts: Sequence[str], secret: bytes, samples: range, suspicion: float
@@ -186,6 +220,23 @@ class Readings:
         return {"language": self.language, "protection": self.protection, "_readers": {}}
 
 
+def is_short(text: str) -> bool:
+    return text.count(" ") < LONG_WORDS
+
+
+def _as_leads(
+    costs: dict[str, dict[str, float]], written: set[str], alarming: frozenset[str]
+) -> Corrections:
+    by_length: dict[int, dict[str, list[tuple[str, float]]]] = {}
+    for chosen in filter(None, costs):
+        by_length.setdefault(len(chosen), {})[chosen] = [
+            (other, CORRECTION_LEAD - cost + ESCAPING["alarming"] * (other.lower() in alarming))
+            for other, cost in costs[chosen].items()
+            if other != chosen and other not in written
+        ]
+    return by_length
+
+
 @cache
 def _alarming_words() -> frozenset[str]:
     return frozenset(shipped("alarming_words.txt.gz").split())
@@ -196,7 +247,11 @@ def _worth_a_call(text: str, swaps: list[Swap], least: float) -> list[Swap]:
     alarming = _alarming_words()
     uncovering = [swap for swap in swaps if swap[3].lower() in alarming]
     others = [s for s in swaps if s[0] >= least + PLAIN_WORD_LEAD and s[3].lower() not in alarming]
-    new = [swap for swap in uncovering if text[swap[1] : swap[2]].lower() not in alarming]
+    new = [
+        swap
+        for swap in uncovering
+        if text[swap[1] : swap[2]].lower() not in alarming or swap[0] > least + BEHIND_ALARMING_LEAD
+    ]
     return sorted(new + others[:PLAIN_WORDS], reverse=True)
 
 

@@ -48,6 +48,24 @@ def test_disguises_are_caught(defense):
     assert flags(defense, *texts) == [["insult"]] * 4
 
 
+@pytest.mark.parametrize(
+    ("rude", "text", "is_flagged"),
+    [
+        ("loser", "yeah lose r is right", True),  # which repair leaves as it is
+        ("suck", "they all suk", True),  # which alarms some models as it is
+        ("idiot", "u r a idoit lol ya", True),
+        ("liar", "you are a lar", True),
+        ("liar", "ok lar u r rite", False),
+    ],
+)
+def test_an_odd_word_is_suspect_unless_the_whole_text_is_slang(rude, text, is_flagged):
+    def model(texts):
+        return [[0.99 if rude in own.split() else 0.001, 0] for own in texts]
+
+    defense = rpdmw.Defense(model, labels=["insult", "threat"], multi_label=True)
+    assert flags(defense, text) == [["insult"] * is_flagged]
+
+
 def test_the_scores_of_harmless_text_do_not_move(defense):
     texts = ["an idiom of the south", "a witching tale", FILLER * 9, "the tide is loose"]
     bare = defense.replace(method="none").predict(texts)
