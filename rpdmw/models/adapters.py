@@ -1,6 +1,5 @@
 """Models that live in the caller's process, as classifiers."""
 
-import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -101,8 +100,8 @@ class Wrapper:
         return {names[old]: cut for old, cut in getattr(self.model, "thresholds", {}).items()}
 
     def with_margins(self, margins: Margins) -> Self:
-        other = copy.copy(self)
-        vars(other).update(model=with_margins(self.model, margins), margins=margins)
+        other = object.__new__(type(self))  # `copy` goes by `__reduce__`, which may load it again
+        vars(other).update(vars(self), model=with_margins(self.model, margins), margins=margins)
         return other
 
 

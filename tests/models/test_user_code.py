@@ -123,3 +123,10 @@ def test_a_bad_name_is_explained(model, cause):
     Path("own/json.py").write_text(MODULE)
     with pytest.raises(rpdmw.Error, match=cause):
         rpdmw.load_model(model)
+
+
+def test_a_file_is_opened_once_for_all_the_defences_made_from_one():
+    joblib.dump(pipeline().fit(TEXTS, LABELS), "m.joblib")
+    defense = rpdmw.Defense("sklearn:m.joblib")
+    Path("m.joblib").unlink()
+    assert answers(defense.replace(guard="spam")) == LABELS[:2]
