@@ -3,7 +3,9 @@
 import os
 import re
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -51,12 +53,14 @@ class NamedClassifier(Wrapper):
     request: ModelRequest
     model: Classifier
     labels: tuple[str, ...]
+    turn: AbstractContextManager[Any]
 
     def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
         entry = Registered(self.request.name, None, OWN_CODE)
         scores = partial(self.model.probabilities, whole=whole)
         # A server answers by an error's type, and may send its words, so they must gain no path.
-        return call_plugin(entry, scores, texts, unchanged=(Error, MemoryError))
+        with self.turn:
+            return call_plugin(entry, scores, texts, unchanged=(Error, MemoryError))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.request, self.margins)
@@ -98,7 +102,9 @@ def load(request: ModelRequest) -> Any:
     if prefix in user_code.PREFIXES:
         own_labels = getattr(model, "labels", None) if callable(model) else None
         classifier = placed(labels=request.labels or own_labels)
-        return NamedClassifier(request, classifier, tuple(classifier.labels))
+        # The server has several threads, and a function that keeps state would mix up their texts.
+        turn = threading.Lock() if type(classifier) is FunctionClassifier else nullcontext()
+        return NamedClassifier(request, classifier, tuple(classifier.labels), turn)
     if entry.plugin == BUILT_IN:
         return model
     # A plugin that returns an object has heeded the device itself.

@@ -2,6 +2,7 @@ import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -26,6 +27,11 @@ named.labels = ["ham", "spam"]
 broken = lambda texts: [{}[text] for text in texts]
 logits = lambda texts: [[3, -3] for text in texts]
 greedy = lambda texts: bytearray(2**62)
+def stateful(texts):
+    import time
+    stateful.input = texts
+    time.sleep(0.05)
+    return score(stateful.input)
 """
 
 
@@ -130,3 +136,10 @@ def test_a_file_is_opened_once_for_all_the_defences_made_from_one():
     defense = rpdmw.Defense("sklearn:m.joblib")
     Path("m.joblib").unlink()
     assert answers(defense.replace(guard="spam")) == LABELS[:2]
+
+
+def test_threads_take_turns_in_a_function_that_keeps_state():
+    defense = rpdmw.Defense("python:own/spam_scores:stateful", "none", labels=["ham", "spam"])
+    with ThreadPoolExecutor(2) as threads:
+        found = threads.map(lambda text: defense.replace().predict(text)[0].label, TEXTS[:2])
+    assert list(found) == LABELS[:2]
