@@ -129,7 +129,7 @@ class RepairMiddleware:
         body = b"".join(message.get("body", b"") for message in messages)
         is_small = len(body) <= _INLINE_BYTES
         new, findings = self._repaired(body) if is_small else await in_thread(self._repaired, body)
-        scope["state"]["rpdmw"] += findings
+        scope["rpdmw"] += findings
         if new is body:
             return scope, messages
         headers = [
@@ -140,7 +140,8 @@ class RepairMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            scope.setdefault("state", {}).setdefault("rpdmw", [])
+            # Hypercorn's state outlives a request, so only the scope may bring earlier findings.
+            scope.setdefault("state", {})["rpdmw"] = scope.setdefault("rpdmw", [])
         if scope["type"] != "http" or not self._covers(scope):
             await self._app(scope, receive, send)
             return

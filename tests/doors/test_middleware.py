@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from fastapi import FastAPI, Request
@@ -205,3 +206,16 @@ def test_it_takes_the_settings_of_repair():
     assert seen_as(MANGLED, protect=["grеat"]) == MANGLED
     with pytest.raises(Error, match="language"):
         seen_as(MANGLED, language="xx-nonsense")
+
+
+def test_findings_do_not_pass_to_the_next_request_of_a_connection():
+    async def app(scope, receive, send):
+        seen.append([finding.field for finding in scope["state"]["rpdmw"]])
+
+    seen, state = [], {}
+    both = RepairMiddleware(RepairMiddleware(app, "title"), "text")
+    for text in (MANGLED, "Fine"):
+        body = json.dumps({"text": text, "title": text}).encode()
+        receive = partial(asyncio.sleep, 0, {"type": "http.request", "body": body})
+        asyncio.run(both({"type": "http", "headers": [], "state": state}, receive, None))
+    assert seen == [["text", "title"], []]
