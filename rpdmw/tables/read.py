@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import os
+import re
 import select
 import sys
 import zlib
@@ -19,6 +20,8 @@ from rpdmw.tables.delimited import DELIMITERS, read_delimited
 from rpdmw.tables.formats import format_of, is_gzipped
 from rpdmw.tables.records import read_json, read_parquet
 from rpdmw.tables.table import Reading, Table, report
+
+_JSON_START = re.compile(r'\s*[\[{][\s{]*("|$)')
 
 
 def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> Iterator[str]:
@@ -48,7 +51,7 @@ def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> 
 def _unless_table(name: str, lines: Iterator[str], ahead: int, encoding: str) -> Iterator[str]:
     """A table taken for plain text would be classified, labels and all, without a murmur."""
     top = list(itertools.islice(lines, ahead))
-    if top and top[0].lstrip().startswith(('{"', '[{"')):
+    if top and _JSON_START.match(top[0]):
         raise Error(f"{name} looks like JSON. Pass --format jsonl, or --format txt.")
     rows = header.split(top, "\t")
     wide = [cells for cells in rows if len(cells) > 1 and cells[0].strip()]
@@ -57,6 +60,11 @@ def _unless_table(name: str, lines: Iterator[str], ahead: int, encoding: str) ->
     heads = wide[:1] or rows[: "16" in encoding]
     if is_even or any(candidates(cells, "text", None) for cells in heads):
         raise Error(f"{name} looks like a table. Pass --format tsv, or --format txt.")
+    for cells in (cells for mark in ",;|" for cells in header.split(top[:1], mark)):
+        # Prose, as in "Content, but tired", has a space after its comma.
+        is_header = len(cells) > 1 and all(cell[:1].strip() for cell in cells[1:])
+        if is_header and candidates(cells, "text", None):
+            raise Error(f"{name} looks like a table. Pass --format csv, or --format txt.")
     yield from itertools.chain(top, lines)
 
 

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import sys
 
 import pyarrow
 import pyarrow.parquet
@@ -63,10 +64,27 @@ def test_only_line_ends_end_a_text_line(save):
         assert [row["text"] for _, row in table.placed] == ["one\u2028two\x0c ", " three"]
 
 
-def test_json_on_standard_input_is_not_taken_for_plain_text(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(JSONL.encode())))
-    with pytest.raises(Error, match="--format jsonl"), open_table("-") as table:
-        list(table.placed)
+@pytest.mark.parametrize(
+    ("content", "format"),
+    [
+        (JSONL, "jsonl"),
+        (json.dumps(ROWS, indent=2), "jsonl"),
+        (json.dumps(TEXTS), "jsonl"),
+        ("text,label\n" + CSV, "csv"),
+        ('"Review Text";"Star Rating"\n' + BODY.format(";"), "csv"),
+    ],
+)
+def test_rows_on_standard_input_are_not_taken_for_plain_text(monkeypatch, content, format):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    with pytest.raises(Error, match=f"--format {format}"):
+        texts_of("-")
+    sys.stdin.seek(0)
+    assert texts_of("-", format=format) == TEXTS
+
+
+@pytest.mark.parametrize("line", ["Content, but tired", "Review,", "[1] A note", "{sic} good"])
+def test_a_first_line_that_only_resembles_rows_is_a_text(save, line):
+    assert texts_of(save("a.txt", f"{line}\nFine\n")) == [line, "Fine"]
 
 
 def test_a_megabyte_fits_in_a_cell(save):
