@@ -61,7 +61,7 @@ def read_parquet(name: str, stream: IO[bytes], chosen: str | None) -> Table:
     import pyarrow
     import pyarrow.parquet
 
-    damage = (pyarrow.ArrowException, OSError, EOFError, ValueError, zlib.error)
+    damage = (pyarrow.ArrowException, OSError, EOFError, OverflowError, ValueError, zlib.error)
     done = 0
 
     def rows() -> Placed:

@@ -260,3 +260,10 @@ def test_a_headerless_tsv_with_another_delimiter_is_not_one_column(save, delimit
 def test_a_comma_within_a_columns_name_costs_no_text_its_spaces(tmp_path):
     (tmp_path / "a.csv").write_text('"city, state",text,label\nx,  indented,a\n')
     assert read_examples(tmp_path / "a.csv") == (["  indented"], ["a"])
+
+
+def test_a_date_that_python_cannot_hold_is_an_error(tmp_path):
+    never = pyarrow.array([2**31 - 1], pyarrow.date32())  # as databases export "infinity"
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "end": never}), tmp_path / "a.pq")
+    with pytest.raises(Error, match="row 1"):
+        texts_of(tmp_path / "a.pq")
