@@ -63,7 +63,7 @@ def run(args: Namespace) -> None:
         "seed": args.seed,
         "synonyms": args.settings.get("synonyms"),
     }
-    with tqdm(total=len(texts), unit="text", leave=False, disable=None) as bar:
+    with tqdm(total=len(texts), unit="text", leave=False, disable=None) as bar, options.aside():
         report = attack(
             defense,
             texts,

@@ -77,7 +77,8 @@ def run(args: Namespace) -> None:
     if not isinstance(args.method, list):  # the method of --config joins the usual ones
         methods[:0] = DEFAULT_METHODS
     given = {name: getattr(args, name) for name in _NUMBERS} | {"kinds": args.kind}
-    with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
+    bar = tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None)
+    with bar, options.aside():
 
         def progress(part: str, done: float) -> None:
             bar.n = max(bar.n, done)

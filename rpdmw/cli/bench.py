@@ -42,7 +42,8 @@ def run(args: Namespace) -> None:
     _check(args)
     runs = [latency_results.read_run(path) for path in args.compare or ()]
     if len(runs) < 2:
-        runs.append(_measure(args))
+        with options.aside():
+            runs.append(_measure(args))
     result = runs[-1]
     if args.output:
         with atomic_file(args.output) as file:

@@ -50,7 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _defenses(args: Namespace, settings: "Settings") -> list["Defense"]:
     from rpdmw.defense import Defense
 
-    defense = Defense.from_settings(settings)
+    with options.aside():
+        defense = Defense.from_settings(settings)
     return [defense, *(defense.replace(method=method) for method in options.methods(args)[1:])]
 
 

@@ -1,6 +1,8 @@
 """The options that commands share, and the objects that they stand for."""
 
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -131,10 +133,16 @@ def settings(args: Namespace, **changes: Any) -> "Settings":
     return Settings(**getattr(args, "settings", {}) | given)
 
 
+def aside() -> AbstractContextManager[object]:
+    """Keeps what the user's own model prints, such as a progress bar, out of the results."""
+    return redirect_stdout(sys.stderr)
+
+
 def defense(args: Namespace, **changes: Any) -> "Defense":
     from rpdmw.defense import Defense
 
-    return Defense.from_settings(settings(args, **changes))
+    with aside():
+        return Defense.from_settings(settings(args, **changes))
 
 
 def reading(args: Namespace) -> dict[str, Any]:

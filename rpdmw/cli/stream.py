@@ -140,7 +140,8 @@ def results(
 
     def compute() -> Iterator[list[tuple[Row, Result]]]:
         for batch in table.batches(keep_empty=bool(if_empty)):
-            done = iter(together([item for item in batch if not is_empty(item[2])]))
+            with options.aside():
+                done = iter(together([item for item in batch if not is_empty(item[2])]))
             yield [
                 (row, if_empty(text) if if_empty and is_empty(text) else next(done))
                 for _, row, text in batch

@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import subprocess
@@ -143,3 +144,14 @@ def test_threads_take_turns_in_a_function_that_keeps_state():
     with ThreadPoolExecutor(2) as threads:
         found = threads.map(lambda text: defense.replace().predict(text)[0].label, TEXTS[:2])
     assert list(found) == LABELS[:2]
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "attack", "audit"])
+def test_what_a_model_prints_stays_out_of_the_results(command, capsys):
+    noisy = "print('Loading')\nnoisy = lambda texts: print('1/1 [=====]') or score(texts)"
+    Path("own/spam_scores.py").write_text(MODULE + noisy)
+    Path("in.csv").write_text("text,label\nfree prize,spam\n")
+    model = ["--model=python:own/spam_scores:noisy", "--labels=ham,spam"]
+    assert main([command, *model, "--input=in.csv", "--json"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out) and "Loading" in printed.err
