@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
 
     by_default = is_loopback(args.host) and not args.labels_only
     settings = Settings(
-        api_key=args.api_key,
+        api_key=args.api_key and args.api_key.strip(),  # a secret's file ends in a line break
         labels_only=args.labels_only,
         playground=by_default if args.playground is None else args.playground,
         queue=args.queue,

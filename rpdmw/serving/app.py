@@ -123,6 +123,7 @@ def create_app(defense: Defense, settings: Settings | None = None) -> FastAPI:
         return json_response({"texts": await text_lanes.submit(repair, texts)})
 
     @app.get("/health")
+    @app.head("/health", include_in_schema=False)
     async def health() -> schemas.Health:
         return schemas.Health(status="ok", method=defense.method, labels=list(defense.labels))
 

@@ -62,7 +62,7 @@ class Guard:
         headers = dict(scope["headers"])
         if self._key is None:
             _check_local(scope, headers)
-        elif scope["method"] != "GET" or asgi.route_path(scope) not in _OPEN_PAGES:
+        elif scope["method"] not in ("GET", "HEAD") or asgi.route_path(scope) not in _OPEN_PAGES:
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             given = token if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
             if not hmac.compare_digest(given, self._key):

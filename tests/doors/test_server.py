@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 import schemathesis
+import urllib3
 from huggingface_hub import InferenceClient
 from hypothesis import HealthCheck, given, settings
 
@@ -248,11 +249,12 @@ def test_workers_share_one_secret_and_their_metrics(start_server, remote):
 
 
 def test_a_key_and_labels_alone(start_server):
-    server = start_server("--method", "none", "--labels-only", RPDMW_API_KEY="sesame")
+    server = start_server("--method", "none", "--labels-only", RPDMW_API_KEY="sesame\n")
     key = {"Authorization": "Bearer sesame", "Host": "proxy.example"}
     for wrong in ({}, {"Authorization": "Bearer sesam"}, {"X_API_Key": "é"}):
         assert server.call("/predict", {"texts": TEXTS}, **wrong).status == 401
     assert (server.call("/metrics").status, server.call("/health").status) == (401, 200)
+    assert urllib3.request("HEAD", f"{server.url}/health").status == 200
     reply = server.call("/predict", {"texts": TEXTS[:1]}, **key)
     assert reply.json() == {"predictions": [{"label": "positive", "flagged": [], "hidden": []}]}
     reply = server.call("/predict", {"inputs": TEXTS[0]}, **key)
