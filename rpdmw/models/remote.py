@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import urllib3
@@ -77,8 +78,11 @@ class RemoteModel(FunctionClassifier):
             raise Error("A remote model's URL starts with http:// or https:// and names a host.")
         self._url = url
         self._name = f"The model at {address.netloc}"  # the rest of a URL may hold a credential
+        login = unquote(address.auth or "", "latin-1")  # as urllib3 encodes it
+        if login and "authorization" not in map(str.lower, headers or ()):
+            headers = {**urllib3.make_headers(basic_auth=login), **(headers or {})}
         self._headers = {"Content-Type": "application/json", **(headers or {})}
-        given = " ".join([*(headers or {}).values(), address.auth or "", address.query or ""])
+        given = " ".join([*(headers or {}).values(), login, address.query or ""])
         self._credentials = re.findall(r"[^\s:&=]{8,}", given)
         self._batch_size = checked_count("batch_size", batch_size, 1, 1024)
         self._retries = urllib3.Retry(

@@ -1,3 +1,4 @@
+import base64
 import os
 import pickle
 
@@ -86,6 +87,14 @@ def test_a_key_in_the_url_stays_out_of_the_results(remote, tmp_path, capsys):
     assert main(["evaluate", *model, f"--input={rows}", f"--output={output}"]) == 0
     results = capsys.readouterr().out + output.read_text()
     assert remote.url in results and "hush" not in results
+
+
+def test_a_login_in_the_url_is_sent_unless_a_header_takes_its_place(remote):
+    url = remote.url.replace("//", "//me:p%40ss%C3%A9@")
+    for headers in (None, {"Authorization": "Bearer mine"}):
+        RemoteModel(url, LABELS, headers=headers).probabilities(["great"])
+    sent = [value for _, own in remote.seen for key, value in own.items() if "uthoriz" in key]
+    assert sent == [f"Basic {base64.b64encode('me:p@ssé'.encode()).decode()}", "Bearer mine"]
 
 
 def logits_of(text):
