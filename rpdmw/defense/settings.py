@@ -9,6 +9,7 @@ from rpdmw.defense.decision import Threshold, checked_guard, checked_threshold
 from rpdmw.errors import Error, unknown
 from rpdmw.hooks import Registered, Registry, listed, with_defaults
 from rpdmw.limits import checked_fraction
+from rpdmw.models.adapters import checked_labels
 from rpdmw.perturb import Perturber, Repairer, perturbations, repairs
 from rpdmw.perturb.language import Language, checked_language
 from rpdmw.perturb.perturber import DEFAULT_PERTURBATIONS, Weights
@@ -77,6 +78,7 @@ class Settings:
         checked = {
             "seed": seed,
             "method": _method_entry(self.method),
+            "labels": None if self.labels is None else checked_labels(self.labels),
             "guard": checked_guard(self.guard),
             "threshold": checked_threshold(self.threshold),
             "perturbations": with_defaults(self.perturbations, DEFAULT_PERTURBATIONS),

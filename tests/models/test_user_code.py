@@ -139,6 +139,13 @@ def test_a_file_is_opened_once_for_all_the_defences_made_from_one():
     assert answers(defense.replace(guard="spam")) == LABELS[:2]
 
 
+def test_labels_from_an_array_can_be_written_as_toml():
+    labels = pipeline().fit(TEXTS, LABELS).classes_
+    defense = rpdmw.Defense("python:own/spam_scores:score", labels=labels)
+    rpdmw.audit(defense, TEXTS[:2], methods="none").write_config("defense.toml")
+    assert answers(rpdmw.load_defense("defense.toml")) == LABELS[:2]
+
+
 def test_threads_take_turns_in_a_function_that_keeps_state():
     defense = rpdmw.Defense("python:own/spam_scores:stateful", "none", labels=["ham", "spam"])
     with ThreadPoolExecutor(2) as threads:
