@@ -1,13 +1,13 @@
 """A fitted scikit-learn pipeline as a classifier."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from rpdmw.errors import Error
 from rpdmw.models.adapters import FunctionClassifier, checked_labels
-from rpdmw.models.classifier import sigmoid, softmax
+from rpdmw.models.classifier import Probabilities, sigmoid, softmax
 
 _HOLDERS = (
     *("steps", "transformer_list", "best_estimator_", "calibrated_classifiers_"),
@@ -48,21 +48,21 @@ class EstimatorClassifier(FunctionClassifier):
         super().__init__(self._scores, labels, multi_label=outputs > 1)
         self.thresholds: dict[str, float] = {}
         if hasattr(last, "response_method"):
-            self._keep_threshold(last)
+            self._by_margin |= last.response_method == "decision_function"
+            self.thresholds = {labels[at]: cut for at, cut in _cuts(last, self._by_margin).items()}
+        elif type(last).__name__ in ("MultiOutputClassifier", "ClassifierChain"):
+            parts = map(_last_step, last.estimators_)
+            for at, part in zip(getattr(last, "order_", range(outputs)), parts, strict=True):
+                if (method := getattr(part, "response_method", None)) == "decision_function":
+                    raise Error(f'Set the thresholds in the {name} on "predict_proba".')
+                if method:
+                    self.thresholds[labels[at]] = _cuts(part, self._by_margin)[1]
 
-    def _keep_threshold(self, classifier: Any) -> None:
-        """That of a `FixedThresholdClassifier` or a `TunedThresholdClassifierCV`."""
-        self._by_margin |= classifier.response_method == "decision_function"
-        if hasattr(classifier, "best_threshold_"):
-            # scikit-learn keeps the positive label of a tuned threshold nowhere else.
-            cut, positive = classifier.best_threshold_, classifier._curve_scorer._get_pos_label()
-        else:
-            cut, positive = classifier.threshold, classifier.pos_label
-        cut = 0.5 if cut == "auto" else sigmoid(np.array(cut)) if self._by_margin else cut
-        at = 1 if positive is None else list(classifier.classes_).index(positive)
-        # Just past the remainder, since a tie goes to the positive label.
-        rest = np.nextafter(np.float32(1 - float(cut)), np.float32(1))
-        self.thresholds = {self.labels[at]: float(cut), self.labels[1 - at]: float(rest)}
+    def probabilities(self, texts: Sequence[str], *, whole: bool = True) -> Probabilities:
+        scores = super().probabilities(texts)
+        if self.multi_label and not self.thresholds:  # it says no to a tie, as of a forest's votes
+            scores[scores == 0.5] = np.nextafter(np.float32(0.5), np.float32(0))
+        return scores
 
     def vocabulary(self) -> Collection[str]:
         shares: dict[str, float] = {}
@@ -91,14 +91,28 @@ class EstimatorClassifier(FunctionClassifier):
         return sigmoid(margins) if self.multi_label else softmax(margins)
 
 
+def _cuts(classifier: Any, by_margin: bool) -> dict[int, float]:
+    """Of a fixed or tuned threshold classifier, by each class's position, the positive first."""
+    if hasattr(classifier, "best_threshold_"):
+        # scikit-learn keeps the positive label of a tuned threshold nowhere else.
+        cut, positive = classifier.best_threshold_, classifier._curve_scorer._get_pos_label()
+    else:
+        cut, positive = classifier.threshold, classifier.pos_label
+    cut = 0.5 if cut == "auto" else sigmoid(np.array(cut)) if by_margin else cut
+    at = 1 if positive is None else list(classifier.classes_).index(positive)
+    # Just past the remainder, since a tie goes to the positive label.
+    rest = np.nextafter(np.float32(1 - float(cut)), np.float32(1))
+    return {at: float(cut), 1 - at: float(rest)}
+
+
 def _last_step(estimator: Any) -> Any:
-    """The classifier that decides, inside any pipelines, searches and frozen estimators."""
+    """The classifier that decides, inside any pipelines, searches, stacks and frozen estimators."""
     if type(estimator).__name__ == "FrozenEstimator":
         return _last_step(estimator.estimator)
     if hasattr(estimator, "steps"):
         return _last_step(estimator.steps[-1][1])
-    best = getattr(estimator, "best_estimator_", None)
-    return estimator if best is None else _last_step(best)
+    inner = getattr(estimator, "best_estimator_", getattr(estimator, "final_estimator_", None))
+    return estimator if inner is None else _last_step(inner)
 
 
 def _fitted_parts(estimator: Any) -> Iterator[Any]:

@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import rpdmw
@@ -59,6 +62,24 @@ def test_a_fitted_pipeline_is_defended_as_it_is():
         clone(defended).predict(X)
     with pytest.raises(rpdmw.Error, match="Fit it first"):
         rpdmw.defend(bare())
+
+
+EAGER = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+SEVERAL = np.column_stack([Y == 10, X.str.contains("awful")]).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("classifier", "y"),
+    [
+        (StackingClassifier([("one", LogisticRegression())], EAGER, cv=2), Y),
+        (MultiOutputClassifier(EAGER), SEVERAL),
+        (ClassifierChain(EAGER, order=[1, 0]), SEVERAL),
+        (KNeighborsClassifier(8), SEVERAL),  # whose votes tie
+    ],
+)
+def test_the_bare_model_decides_as_it_does_itself(classifier, y):
+    fitted = make_pipeline(CountVectorizer(), clone(classifier)).fit(X, y)
+    assert np.array_equal(rpdmw.defend(fitted, method="none").predict(X), fitted.predict(X))
 
 
 @pytest.mark.parametrize("y", [[1, 0], ["Positive", "Negative"]])
