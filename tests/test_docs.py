@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -20,9 +19,11 @@ pip() { :; }
 python() { "$PYTHON" "$@"; }
 rpdmw() {
     if [ "$1" != serve ]; then python -m rpdmw.cli "$@"; return; fi
-    "$PYTHON" -m rpdmw.cli "$@" --port "$PORT" &
-    trap "kill $!; wait" EXIT
-    until curl -s "localhost:$PORT/health"; do kill -0 $!; sleep 0.2; done
+    : >serve.log
+    "$PYTHON" -m rpdmw.cli "$@" --port 0 2>>serve.log &
+    trap "cat serve.log; kill $!; wait" EXIT
+    until URL=$(grep -o 'http://127.0.0.1:[0-9]*' serve.log); do kill -0 $!; sleep 0.2; done
+    curl --fail -s "$URL/health"
 }
 """
 RUN_BLOCKS = """
@@ -40,14 +41,12 @@ for language, title, code in BLOCKS:
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = str(listener.getsockname()[1])
-    text = page.read_text().replace("curl localhost:8000", f"curl --fail localhost:{port}")
+    text = page.read_text().replace("curl localhost:8000", "curl --fail $URL")
     blocks = [block for excuse, *block in BLOCK.findall(text) if not excuse]
     program = (
         f"BLOCKS = {blocks!r}\nSHELL = {SHELL!r}\nNAMES = {{'__name__': '__main__'}}\n{RUN_BLOCKS}"
     )
-    environment = os.environ | {"PYTHON": sys.executable, "PORT": port}
+    environment = os.environ | {"PYTHON": sys.executable}
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
 
 

@@ -43,18 +43,20 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, request):
         texts = request["inputs"]
         self.server.seen.append((texts, dict(self.headers)))
-        if any("hold" in text for text in texts):
-            self.server.holding.set()
-            self.server.release.wait(30)
-        time.sleep(0.03 * any("slow" in text for text in texts))
         status = 400 if any("poison" in text for text in texts) else 200
         if self.server.statuses:
             status = self.server.statuses.pop(0)
+        # A held request may outlive its test, and must then touch nothing of the next one's.
+        release, reshape = self.server.release, self.server.reshape
+        if any("hold" in text for text in texts):
+            self.server.holding.set()
+            release.wait(30)
+        time.sleep(0.03 * any("slow" in text for text in texts))
         answers = [
             [{"label": "positive", "score": positive}, {"label": "negative", "score": negative}]
             for negative, positive in keyword_model(texts)
         ]
-        return status, {"error": texts} if status == 400 else self.server.reshape(answers)
+        return status, {"error": texts} if status == 400 else reshape(answers)
 
     def reply(self, status, content):
         body = json.dumps(content).encode()
