@@ -30,11 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _answer(defense: Defense, prediction: Prediction) -> str:
-    label = prediction.label
+    label, score = prediction.label, prediction.score
     if defense.decision.multi_label:  # its highest label says nothing of a harmless text
         label = _flags(prediction) or "(not flagged)"
+        score = max(prediction.scores[name] for name in prediction.flagged or defense.guard)
     label = "(abstained)" if prediction.abstained else printable(label)
-    return f"{label}\t{prediction.score:.3f}"
+    return f"{label}\t{score:.3f}"
 
 
 def _fields(prediction: Prediction) -> Row:

@@ -102,6 +102,12 @@ class Decision:
         # Flagged labels come first, then those not guarded.
         return (scores + 4.0 * self.flags(scores) + 2.0 * ~self.is_guarded).argmax(1)
 
+    def deciders(self, scores: Scores) -> NDArray[np.intp]:
+        """As `winners`, but of independent labels the best flagged, or else the best guarded."""
+        if not self.multi_label:
+            return self.winners(scores)
+        return (scores + 4.0 * self.flags(scores) + 2.0 * self.is_guarded).argmax(1)
+
     def alarm(self, scores: Scores) -> NDArray[np.float64]:
         """How far past being flagged each row is, in log odds. Below 0 it is not."""
         if self.thresholds:

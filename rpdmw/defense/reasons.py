@@ -34,7 +34,7 @@ def changes_between(before: str, after: str, offset: int = 0) -> list[Repair]:
 
 def votes_of(decision: Decision, text: str, verdict: Verdict, places: Places) -> list[Vote]:
     scores, labels = np.asarray(verdict.probabilities), decision.labels
-    columns = scores, decision.winners(scores), decision.flags(scores)
+    columns = scores, decision.deciders(scores), decision.flags(scores)
     return [
         Vote(
             variant,
@@ -68,14 +68,15 @@ def driving_words(
     A long text is first cut into passages, and only those that speak most for the label are
     searched, so the cost is one more reading of it and a bounded rest.
     """
-    decision, position = toolkit.decision, toolkit.decision.labels.index(label)
+    decision, final = toolkit.decision, verdict.final_scores()[None]
+    position = decision.deciders(final)[0] if decision.multi_label else decision.labels.index(label)
 
     def lead_of(texts: list[str]) -> NDArray[np.float64]:
         return _leads(toolkit.score(texts), position, decision.multi_label)
 
     scores = np.asarray(verdict.probabilities)
-    agrees = (decision.winners(scores) == position) & (
-        decision.flags(scores).any(1) == decision.flags(verdict.final_scores()[None]).any()
+    agrees = (decision.deciders(scores) == position) & (
+        decision.flags(scores).any(1) == decision.flags(final).any()
     )
     # The writer's own words explain best, where they give this answer.
     is_own = np.array([variant in (text, verdict.repaired) for variant in verdict.variants])

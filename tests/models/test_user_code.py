@@ -28,6 +28,7 @@ named.labels = ["ham", "spam"]
 broken = lambda texts: [{}[text] for text in texts]
 logits = lambda texts: [[3, -3] for text in texts]
 greedy = lambda texts: bytearray(2**62)
+several = lambda texts: [[0.9, 0.7 if "prize" in text else 0.2] for text in texts]
 def stateful(texts):
     import time
     stateful.input = texts
@@ -162,3 +163,12 @@ def test_what_a_model_prints_stays_out_of_the_results(command, capsys):
     assert main([command, *model, "--input=in.csv", "--json"]) == 0
     printed = capsys.readouterr()
     assert json.loads(printed.out) and "Loading" in printed.err
+
+
+def test_a_flag_is_shown_with_its_own_score_and_words_beside_a_higher_label(capsys):
+    model = ["--model=python:own/spam_scores:several", "--labels=short,spam", "--multi-label"]
+    assert main(["predict", *model, "--guard=spam", "--explain", "A prize", "Hello"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[2][:3] == ["defended", "spam", "0.700"]
+    assert (lines[3][:2], lines[4][2:4]) == (["words", "prize"], ["spam", "0.700"])
+    assert lines[8][:4] == ["defended", "(not", "flagged)", "0.200"]
