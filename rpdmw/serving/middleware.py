@@ -122,21 +122,22 @@ class RepairMiddleware:
             if not message.get("more_body"):
                 return messages, bool(first)
 
-    async def _prepare(self, scope: Scope, receive: Receive) -> tuple[Scope, list[Message]]:
+    async def _prepare(self, scope: Scope, receive: Receive) -> list[Message]:
         messages, is_json = await self._read_ahead(receive)
         if not is_json:
-            return scope, messages
+            return messages
         body = b"".join(message.get("body", b"") for message in messages)
         is_small = len(body) <= _INLINE_BYTES
         new, findings = self._repaired(body) if is_small else await in_thread(self._repaired, body)
         scope["rpdmw"] += findings
         if new is body:
-            return scope, messages
-        headers = [
+            return messages
+        # In place, since outer middleware reads there what the router adds.
+        scope["headers"] = [
             (name, b"%d" % len(new) if name == b"content-length" else value)
             for name, value in scope["headers"]
         ]
-        return {**scope, "headers": headers}, [{"type": "http.request", "body": new}]
+        return [{"type": "http.request", "body": new}]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -146,7 +147,7 @@ class RepairMiddleware:
             await self._app(scope, receive, send)
             return
         try:
-            scope, messages = await self._prepare(scope, receive)
+            messages = await self._prepare(scope, receive)
         except Refusal as refusal:
             await refusal(scope, receive, send)
         else:

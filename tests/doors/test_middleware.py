@@ -219,3 +219,17 @@ def test_findings_do_not_pass_to_the_next_request_of_a_connection():
         receive = partial(asyncio.sleep, 0, {"type": "http.request", "body": body})
         asyncio.run(both({"type": "http", "headers": [], "state": state}, receive, None))
     assert seen == [["text", "title"], []]
+
+
+def test_outer_middleware_still_learns_the_route_of_a_repaired_request():
+    app = FastAPI()
+    app.post("/chat")(lambda: None)
+    app.add_middleware(RepairMiddleware)
+
+    @app.middleware("http")
+    async def name_route(request, call_next):
+        response = await call_next(request)
+        response.headers["route"] = request.scope["route"].path
+        return response
+
+    assert TestClient(app).post("/chat", json={"text": MANGLED}).headers["route"] == "/chat"
