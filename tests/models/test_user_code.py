@@ -1,7 +1,9 @@
+import json
 import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -26,6 +28,12 @@ named.labels = ["ham", "spam"]
 broken = lambda texts: [{}[text] for text in texts]
 logits = lambda texts: [[3, -3] for text in texts]
 greedy = lambda texts: bytearray(2**62)
+several = lambda texts: [[0.9, 0.7 if "prize" in text else 0.2] for text in texts]
+def stateful(texts):
+    import time
+    stateful.input = texts
+    time.sleep(0.05)
+    return score(stateful.input)
 """
 
 
@@ -123,3 +131,44 @@ def test_a_bad_name_is_explained(model, cause):
     Path("own/json.py").write_text(MODULE)
     with pytest.raises(rpdmw.Error, match=cause):
         rpdmw.load_model(model)
+
+
+def test_a_file_is_opened_once_for_all_the_defences_made_from_one():
+    joblib.dump(pipeline().fit(TEXTS, LABELS), "m.joblib")
+    defense = rpdmw.Defense("sklearn:m.joblib")
+    Path("m.joblib").unlink()
+    assert answers(defense.replace(guard="spam")) == LABELS[:2]
+
+
+def test_labels_from_an_array_can_be_written_as_toml():
+    labels = pipeline().fit(TEXTS, LABELS).classes_
+    defense = rpdmw.Defense("python:own/spam_scores:score", labels=labels)
+    rpdmw.audit(defense, TEXTS[:2], methods="none").write_config("defense.toml")
+    assert answers(rpdmw.load_defense("defense.toml")) == LABELS[:2]
+
+
+def test_threads_take_turns_in_a_function_that_keeps_state():
+    defense = rpdmw.Defense("python:own/spam_scores:stateful", "none", labels=["ham", "spam"])
+    with ThreadPoolExecutor(2) as threads:
+        found = threads.map(lambda text: defense.replace().predict(text)[0].label, TEXTS[:2])
+    assert list(found) == LABELS[:2]
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "attack", "audit"])
+def test_what_a_model_prints_stays_out_of_the_results(command, capsys):
+    noisy = "print('Loading')\nnoisy = lambda texts: print('1/1 [=====]') or score(texts)"
+    Path("own/spam_scores.py").write_text(MODULE + noisy)
+    Path("in.csv").write_text("text,label\nfree prize,spam\n")
+    model = ["--model=python:own/spam_scores:noisy", "--labels=ham,spam"]
+    assert main([command, *model, "--input=in.csv", "--json"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out) and "Loading" in printed.err
+
+
+def test_a_flag_is_shown_with_its_own_score_and_words_beside_a_higher_label(capsys):
+    model = ["--model=python:own/spam_scores:several", "--labels=short,spam", "--multi-label"]
+    assert main(["predict", *model, "--guard=spam", "--explain", "A prize", "Hello"]) == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[2][:3] == ["defended", "spam", "0.700"]
+    assert (lines[3][:2], lines[4][2:4]) == (["words", "prize"], ["spam", "0.700"])
+    assert lines[8][:4] == ["defended", "(not", "flagged)", "0.200"]
