@@ -50,6 +50,9 @@ class EstimatorClassifier(FunctionClassifier):
         if hasattr(last, "response_method"):
             self._by_margin |= last.response_method == "decision_function"
             self.thresholds = {labels[at]: cut for at, cut in _cuts(last, self._by_margin).items()}
+        elif hasattr(last, "defense_"):  # a DefendedClassifier
+            for label, cut in last.defense_.thresholds.items():
+                self.thresholds[labels[list(classes).index(last._class_of[label])]] = cut
         elif type(last).__name__ in ("MultiOutputClassifier", "ClassifierChain"):
             parts = map(_last_step, last.estimators_)
             for at, part in zip(getattr(last, "order_", range(outputs)), parts, strict=True):

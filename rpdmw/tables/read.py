@@ -51,6 +51,8 @@ def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> 
 def _unless_table(name: str, lines: Iterator[str], ahead: int, encoding: str) -> Iterator[str]:
     """A table taken for plain text would be classified, labels and all, without a murmur."""
     top = list(itertools.islice(lines, ahead))
+    if top and 3 * top[0].count("\0") >= len(top[0]):
+        raise Error(f"{name} looks like UTF-16. Pass --encoding utf-16-le or utf-16-be.")
     if top and _JSON_START.match(top[0]):
         raise Error(f"{name} looks like JSON. Pass --format jsonl, or --format txt.")
     rows = header.split(top, "\t")

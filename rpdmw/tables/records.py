@@ -68,6 +68,9 @@ def read_parquet(name: str, stream: IO[bytes], chosen: str | None) -> Table:
         nonlocal done
         try:
             for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
+                for column in batch.columns:
+                    if column.type == pyarrow.time64("ns"):
+                        column.cast(pyarrow.time64("us"))  # fails where Python's would lose digits
                 for row in batch.to_pylist():
                     done += 1
                     yield f"row {done}", row

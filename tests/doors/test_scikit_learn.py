@@ -94,3 +94,11 @@ def test_a_seed_is_used_but_never_printed(seed):
     assert "987654321" not in repr(clone(defended))
     assert "987654321" not in repr(clone(DefendedClassifier(settings={"seed": seed})))
     assert defended.fit(X, Y).defense_.settings.seed == seed
+
+
+@pytest.mark.parametrize("threshold", [0.001, 0.9999])
+def test_a_defended_classifier_keeps_its_threshold_as_a_model(threshold):
+    defended = DefendedClassifier(bare(), guard="10", threshold=threshold).fit(X, Y)
+    again = rpdmw.Defense(defended, method="none")
+    assert again.thresholds == {"10": threshold}
+    assert [int(p.label) for p in again.predict(X)] == defended.predict(X).tolist() != Y.tolist()

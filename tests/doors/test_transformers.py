@@ -1,4 +1,5 @@
 import pickle
+from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +24,7 @@ def make_pipeline(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RPDMW_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield lambda **options: transformers.pipeline(
-            "text-classification", model=model, tokenizer=tokenizer, device="cpu", **options
+            "text-classification", deepcopy(model), tokenizer=tokenizer, device="cpu", **options
         )
 
 

@@ -131,6 +131,12 @@ def test_nothing_is_recommended_without_a_gain_and_labels_are_optional():
         rpdmw.audit(defense(), TEXTS, target_accuracy=0.9)
 
 
+def test_two_settings_of_one_method_are_refused():
+    methods = [rpdmw.defense.Shield(samples=samples) for samples in (1, 2)]
+    with pytest.raises(rpdmw.Error, match="Two methods are named 'shield'"):
+        rpdmw.audit(defense(), TEXTS, methods=methods)
+
+
 def numbered(texts):
     scores = [int(re.findall(r"\d+", text + " 0")[0]) / 1e6 for text in texts]
     return [[1 - score, score] for score in scores]

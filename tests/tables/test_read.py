@@ -267,3 +267,25 @@ def test_a_date_that_python_cannot_hold_is_an_error(tmp_path):
     pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "end": never}), tmp_path / "a.pq")
     with pytest.raises(Error, match="row 1"):
         texts_of(tmp_path / "a.pq")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_is_named(save, encoding):
+    path = save("a.txt", "Good\nBad\n".encode(encoding))
+    with pytest.raises(Error, match=encoding), open_table(path) as table:
+        list(table.texts())
+    with open_table(path, encoding=encoding) as table:
+        assert [text for *_, text in table.texts()] == ["Good", "Bad"]
+
+
+def test_a_time_is_read_whole_or_refused(tmp_path):
+    def read(nanoseconds):
+        times = pyarrow.array([nanoseconds], pyarrow.time64("ns"))
+        pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "at": times}), path)
+        with open_table(path) as table:
+            return next(table.placed)[1]["at"].microsecond
+
+    path = tmp_path / "a.parquet"
+    assert read(7000) == 7
+    with pytest.raises(Error, match="lose data"):
+        read(7001)

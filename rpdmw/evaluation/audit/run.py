@@ -78,8 +78,7 @@ def audit(
     rows = _rows(bare, batch, labels, row_numbers, math.ceil(CLEAN_ROWS * scale))
     meter = Budget(bare.model, scale, seconds, progress)
     metered = meter.metered(bare)
-    defenses = [metered, *(metered.replace(method=method) for method in listed(methods))]
-    findings = Findings({defense.method: Trial(defense) for defense in defenses})
+    findings = Findings(_trials(metered, listed(methods)))
     _check_targets(findings, targets, labels is not None)
     # A wrong kind of attack should not be found out last.
     attack(bare, ["a"], [answer_of(bare.decision, bare.predict("a")[0])], kinds, queries=1)
@@ -103,6 +102,19 @@ def audit(
         "ran_out_of_time": meter.ran_out_of_time,
     }
     return AuditReport(bare, findings, targets, tuning, about)
+
+
+def _trials(bare: Defense, methods: Iterable[Any]) -> dict[str, Trial]:
+    """A method with settings takes the place of an earlier one that is only named."""
+    trials, with_settings = {bare.method: Trial(bare)}, set[str]()
+    for method in methods:
+        defense = bare.replace(method=method)
+        if defense.method in with_settings:
+            raise Error(f"Two methods are named {defense.method!r}. Compare them in two audits.")
+        if not isinstance(method, str):
+            with_settings.add(defense.method)
+        trials[defense.method] = Trial(defense)
+    return trials
 
 
 def _checked_target(name: str, value: float | None) -> float | None:
