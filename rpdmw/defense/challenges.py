@@ -1,11 +1,12 @@
 """Which other readings of a text are worth a model call, and what each must show."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
 from rpdmw.defense.inquiry import Inquiry, brevity
-from rpdmw.perturb.readings import Reading, is_short
+from rpdmw.perturb.shortlist import Reading, Shortlist, is_short
 from rpdmw.stages import stage
 
 # In the model's log odds, a reading must lead by the written text's own lead, plus BAR, less
@@ -40,32 +41,19 @@ class Challenge:
 
 def challenges(inquiry: Inquiry, passages: list[Passage], detector: bool) -> list[Challenge]:
     """At most `samples` for each row. The passages come in the order of their rows."""
-    readings, repairer = inquiry.toolkit.readings, inquiry.toolkit.bold_repairer
+    shortlist = Shortlist(inquiry.toolkit.readings, inquiry.samples, detector)
     with stage("perturb"):
         # Repair may have left a doubtful word as it was, and a detector must hear of that too.
-        rows = [
-            *{
-                p.row: None
-                for p in passages
-                if (detector or inquiry.repairs[p.row]) and is_short(p.text)
-            }
-        ]
-        found = readings.corrections(repairer, [inquiry.sent[row] for row in rows], detector)
-        corrections = dict(zip(rows, found, strict=True))
-        questions = [
-            (
-                passage.text,
-                corrections.get(passage.row, {}),
-                _least_lead(inquiry, passage, detector),
-            )
-            for passage in passages
-        ]
+        rows = (passage.row for passage in passages if is_short(passage.text))
+        sent = {row: inquiry.sent[row] for row in rows if detector or inquiry.repairs[row]}
+        found = shortlist.corrections(inquiry.toolkit.bold_repairer, list(sent.values()))
+        corrections = dict(zip(sent, found, strict=True))
+        least = partial(_least_lead, inquiry, detector=detector)
+        readings = shortlist.of([(p.text, corrections.get(p.row, {}), least(p)) for p in passages])
         possible = (
-            Challenge(
-                passages[at].row, at, reading, _need(inquiry, passages[at], reading, detector)
-            )
-            for at, own in enumerate(readings.others(questions, inquiry.samples, detector))
-            for reading in own
+            Challenge(passage.row, at, reading, _need(inquiry, passage, reading, detector))
+            for at, passage in enumerate(passages)
+            for reading in readings[at]
         )
         return [
             challenge

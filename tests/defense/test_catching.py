@@ -56,9 +56,10 @@ def test_disguises_are_caught(defense):
         ("idiot", "u r a idoit lol ya", True),
         ("liar", "you are a lar", True),
         ("liar", "ok lar u r rite", False),
+        ("MORON", "The MRN is on the label.", False),
     ],
 )
-def test_an_odd_word_is_suspect_unless_the_whole_text_is_slang(rude, text, is_flagged):
+def test_an_odd_word_is_suspect_unless_it_is_a_name_or_amid_slang(rude, text, is_flagged):
     def model(texts):
         return [[0.99 if rude in own.split() else 0.001, 0] for own in texts]
 
