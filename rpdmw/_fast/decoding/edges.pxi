@@ -68,6 +68,10 @@ cdef inline bint is_greek(uint32_t code) noexcept nogil:
     return 0x3B1 <= code <= 0x3C9 or <Py_UCS4>code in "µΓΔΘΛΞΠΣΦΨΩ"
 
 
+cdef inline bint is_rude_but_no_slur(Use use) noexcept nogil:
+    return use.roles & (RUDE | SLUR) == RUDE
+
+
 cdef inline bint may_be_name(Unit* unit) noexcept nogil:
     return unit.shape & TITLE or unit.shape & CAPITALS and unit.end - unit.start <= 5
 
@@ -223,7 +227,6 @@ cdef class Edges:
         cdef bint is_word = use.roles & (RUDE | STANDARD) and (
             use.zipf > COMMON or not use.roles & NAME
         )
-        cdef bint is_rude = use.roles & (RUDE | SLUR) == RUDE
         cdef uint32_t trick = JOIN if apart else SEPARATOR, every = SOLID, gap = 0
         cdef int at, capitals = 0
         cdef float rarest = 9
@@ -271,7 +274,9 @@ cdef class Edges:
         if state.pieces == 2 and (
             is_honest_mark(state.mark)
             or every and apart
-            or rarest > UNCOMMON and (state.mark == ord("-") and (every or not is_rude) or not bold)
+            or rarest > UNCOMMON and (
+                not bold or state.mark == ord("-") and (every or not is_rude_but_no_slur(use))
+            )
         ):
             return False
         if not bold and (every or use.zipf < COMMON or is_honest_mark(state.mark)):
@@ -342,7 +347,7 @@ cdef class Edges:
                 state.cost += self.knows.costs.separator
                 if state.own < 3 or state.tricks != MASK or not last.traits & LETTER:
                     return False
-                return use.roles & (RUDE | SLUR) == RUDE
+                return is_rude_but_no_slur(use)
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
                 return False
             if state.own < 3 and use.zipf < 4 and not is_rude:
