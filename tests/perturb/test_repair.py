@@ -83,6 +83,11 @@ UNTOUCHED = [
     "the index xₙₘₖ, said /bɪɡ/, /ɡʊd/ or [kʰæt]",
     "name\x1fage\x1ecity and 8=FIX.4.2\x019=65\x01",
     "n\to\tt\ny\te\ts",
+    "The server uses kqueue on this platform, and the plot has a ylabel.",
+    "We then looked zreplace and ssize over again, and used brentq for it",
+    "The colour is c0ffee and the type is a Point3D for m|n",
+    "Install gir1.2 and read src/chage.c again",
+    'The package is called "mostlyclean" now',
 ]
 BOLDLY_REPAIRED = {
     "a trulyawful, notgood film": "a truly awful, not good film",
@@ -139,6 +144,9 @@ HONEST = [
     "SMSки не идут",
     "今日は ＯＫ です, 山 千 几 丨, ᑭᗩYᑭᗩᒪ.com",
     "ayam nasi goreng satu dua",
+    "Revert 5ca1ab1e for f839a24e-153c-54aa-ca5e-ba1856ca0c19, with 0xffff and #ffffff",
+    "The mTOR and cAMP levels rise with ARID1A, as eDonkey and PbTe do not",
+    "so 1 + x**2 is less than n**3 or p**(a + b)",
 ]
 PLAIN, BOLD = Repairer(), Repairer(bold=True)
 
@@ -274,6 +282,11 @@ def test_bold_repair_reaches_behind_capitals_and_code_marks():
     text = "a truly Terrxble and `hidxous` #tedxous fílm, aw_ful"
     repaired = "a truly Terrible and `hideous` #tedious film, awful"
     assert Repairer(bold=True).repair([text]) == [repaired]
+
+
+def test_a_variable_does_not_become_a_rude_word():
+    texts = ["x = l_oser + 1", "so l_oser = 1", "call f(l_oser) now", "you are a l_oser"]
+    assert ["loser" in text for text in BOLD.repair(texts)] == [False, False, False, True]
 
 
 def test_bold_repair_keeps_measurements():

@@ -32,6 +32,11 @@ def test_bold_repair_restores_one_that_was_disguised():
     assert rpdmw.repair([" ".join(word) for word in words], bold=True) == words
 
 
+def test_a_model_number_is_no_disguise():
+    texts = [f"The part {letter}{n} is in stock" for letter in "DFHN" for n in range(5000)]
+    assert not any(map(brings_slur, texts, rpdmw.repair(texts, bold=True)))
+
+
 def test_spell_leaves_names_and_acronyms():
     text = "UNHCR sent Okafor and Nkemelu to OpenAI"
     assert rpdmw.Perturber("spell").perturb([text], 9, 1) == [[text]]

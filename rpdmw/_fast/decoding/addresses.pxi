@@ -32,9 +32,9 @@ cdef int address_kind(Knowledge knows, View core, string& key) except -1 nogil:
     cdef int kind = NO_ADDRESS
     cdef bint mail = False, is_pair
     cdef const Character* letter
-    for at in range(1, core.size - 2):
+    for at in range(1, core.size - 1):
         mail |= core.data[at] == b"@"
-        if core.data[at] == b":" and core.data[at + 1] == core.data[at + 2] == b"/":
+        if core.data[at] == b":" and core.data[at + 1] == byte_at(core, at + 2) == b"/":
             return LINK
         start = end = at + dot_size(core, at)
         if start == at:
@@ -56,6 +56,6 @@ cdef int address_kind(Knowledge knows, View core, string& key) except -1 nogil:
             if mail or byte_at(core, end) == b"/":
                 return LINK
             kind = DOTTED_NAME
-        elif is_pair and not knows.bold:
+        elif not knows.bold and (is_pair or at > 2 and key.size() and core.data[at - 2] != b"."):
             kind = DOTTED_NAME
     return kind

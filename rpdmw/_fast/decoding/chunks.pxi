@@ -32,6 +32,20 @@ cdef bint is_call(View chunk) noexcept nogil:
     return False
 
 
+cdef bint is_hexadecimal(View text, Span core, Py_ssize_t least) noexcept nogil:
+    """A hash, a UUID or a colour of so many digits, some of which spell words by chance."""
+    cdef bint is_marked = byte_at(text, core.start - 1) == b"#", has_digit = False
+    cdef Py_ssize_t at
+    if text.data[core.start] == b"0" and byte_at(text, core.start + 1) == b"x":
+        is_marked, core.start = True, core.start + 2
+    for at in range(core.start, core.end):
+        has_digit |= is_ascii_digit(text.data[at])
+        if text.data[at] not in b"0123456789abcdefABCDEF-":
+            return False
+        least += 4 * (text.data[at] == b"-")  # or two short words would do
+    return is_marked or has_digit and core.end - core.start >= least
+
+
 @cython.final
 cdef class Chunks:
     cdef Knowledge knows
@@ -98,7 +112,9 @@ cdef class Chunks:
                 chunk.verdict = SUSPECT if core.start == chunk.whole.start else chunk.verdict
             return 0
         kind = address_kind(self.knows, part(text, core.start, core.end), self.key)
-        if kind == LINK or not self.knows.bold and (
+        if kind == LINK or is_hexadecimal(text, core[0], 6 + self.knows.bold):
+            chunk.verdict = LITERAL
+        elif not self.knows.bold and (
             is_call(part(text, core.start, chunk.whole.end))
             or text.data[core.start] == text.data[core.end - 1] == b"/"  # phonetic: /ɡʊd/
         ):
@@ -107,6 +123,8 @@ cdef class Chunks:
         chunk.traits |= HASHTAG * (text.data[chunk.whole.start] == b"#")
         if text.data[chunk.whole.start] in b"@\\" or (
             byte_at(text, core.end) == b'"' and byte_at(text, core.end + 1) == b":"
+            or not self.knows.bold  # a word alone in quotes or brackets is cited as it is spelt
+            and byte_at(text, core.start - 1) in b"\"'[" and byte_at(text, core.end) in b"\"']"
         ):
             chunk.traits |= HANDLE
         return 0

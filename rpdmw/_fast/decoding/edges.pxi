@@ -320,10 +320,14 @@ cdef class Edges:
                 return False
         if state.tricks & STAND_IN and state.pieces == 1 and self.heat < HOT:
             if not is_rude and ((last + 1).code == ord(")") or state.own < 3):
-                if self.holds(state, 0, ord("(")):
-                    return False  # sin(x), O(n log n)
+                if self.holds(state, 0, ord("(")) or not bold and self.holds(state, 0, ord("|")):
+                    return False  # sin(x), O(n log n), m|n
             if not bold and 2 * state.own < state.size:
                 return False
+            if state.tricks == STAND_IN and unit.shape & MIXED_CASE and not (
+                bold or is_rude or state.soft
+            ):
+                return False  # Point3D
             if not (bold or is_rude) and unit.shape & TITLE and unit.end < state.at and self.start:
                 return False  # P!nk
             if not is_rude and (state.size < 3 or state.own < 2 and (
@@ -352,6 +356,10 @@ cdef class Edges:
                 return False
             if state.own < 3 and use.zipf < 4 and not is_rude:
                 return False  # a*b
+            if state.own < 2 and state.tricks & STAND_IN or last.traits & MASKING and (
+                last[1].traits & DIGIT or last[1].code == ord("(")
+            ):
+                return False  # n**3, x**(a + b)
             if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
                 return False  # a footnote
             return is_rude or not self.has_emphasis()
@@ -364,6 +372,17 @@ cdef class Edges:
         for at in range(self.start, min(end, self.start + MOST_LETTERS)):
             pairs += glyphs[at].code == glyphs[at + 1].code == ord("*") != glyphs[at + 2].code
         return pairs > 1 or self.start and glyphs[self.start - 1].code == ord("*")
+
+    cdef bint seems_coined(self, State* state) noexcept nogil:
+        """Programmers put a letter before a word, or a consonant after it: kqueue, ssize, colx."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef bint is_longer = state.size < state.at - self.start
+        if self.letters[0] != first.code or state.tricks & DOUBLED and first.code == first[1].code:
+            return is_longer or state.rough
+        return is_longer and not (
+            self.letters[state.size - 1] == last.code or is_vowel(last.kind.sound)
+        )
 
     cdef bint price_spelling(self, State* state, Use use) noexcept nogil:
         cdef Glyph* last = &self.window.glyphs[state.at - 1]
@@ -390,10 +409,12 @@ cdef class Edges:
                 return False
             if guessed and self.letters[state.size - 1] & SUPPLIED and state.size > size:
                 return False
+            if unit.is_plain and self.seems_coined(state):
+                return False
         if guessed and not is_rude and (
             unit.shape & CAPITALS and size <= 3
             or (unit.shape & CAMEL or use.roles & NAME) and state.slips > 1
-            or unit.shape & CAMEL and state.rough
+            or unit.shape & CAMEL and (state.rough or size <= 5)
         ):
             return False
         if guessed and unit.shape & LISTED and self.letters[0] & SUPPLIED:  # tarted
@@ -409,10 +430,27 @@ cdef class Edges:
             state.cost += 0.7 * (not may_be_name(unit)) + 1.5 * (use.zipf < VERY_COMMON)
         return True
 
+    cdef bint is_variable(self, State* state) noexcept nogil:
+        """A name like `c_ap` beside an equals sign, or in a call, or after its object's dot."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* after = &self.window.glyphs[state.at]
+        if first[1].code != ord("_"):
+            return False
+        if self.start > 1 and (
+            (first - 2).kind.sound == b"="
+            or (first - 1).kind.sound in b"=(." and (first - 2).traits & LETTER
+        ):
+            return True
+        return after.kind.sound in b"=([" or after[1].kind.sound == b"="
+
     cdef bint price_rudeness(self, State* state, Use use) noexcept nogil:
         """Rude words are the ones most often disguised, but only a sure disguise brings a slur."""
         cdef Unit* unit = self.window.unit_at(self.start)
+        if use.roles & RUDE and state.pieces <= 2 and self.is_variable(state):
+            return False
         if use.roles & SLUR:
+            if state.own < 2 and state.tricks & STAND_IN and self.heat < HOT:
+                return False  # a letter and a number make a model's name
             if state.tricks & GUESSES and (
                 state.rough or state.slips > 1 or state.at - self.start < 5
             ):

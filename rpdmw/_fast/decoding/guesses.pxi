@@ -62,7 +62,7 @@ cdef class Guesses:
         cdef State state = state_at(NULL, unit.end)
         cdef Glyph* separator = &self.window.glyphs[unit.end]
         cdef Use use
-        cdef bint is_sure
+        cdef bint is_listed, is_sure
         if unit.run_end and (start < 2 or not self.window.unit_at(start - 2).run_end):
             state.at, state.skipped, state.mark = unit.run_end, separator.traits, separator.code
             state.pieces, state.piece, stride = min((state.at - start + 1) // 2, 100), 1, 2
@@ -75,10 +75,12 @@ cdef class Guesses:
             state.size += self.shown[i] != 0
         use = self.knows.use_of(view_of(self.key))
         # Letters that only resemble others make no unknown word: SMSки, Tₘₐₓ.
-        is_sure = use.zipf > 0 or state.cost <= self.size - state.own
+        is_listed = use.zipf > 0
+        is_sure = is_listed or state.cost <= self.size - state.own
         use.zipf = use.zipf or self.knows.novelty.zipf_of(view_of(self.key))
         if state.tricks == LOOKALIKE and stride == 1 and is_sure or (
             self.knows.bold and state.size >= 5 and use.zipf > -2
+            and (is_listed or not unit.shape & (CAPITALS | MIXED_CASE))  # ARID1A
         ):
             self.edges.offer(state, view_of(self.key), use)
         return 0

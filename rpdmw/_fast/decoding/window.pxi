@@ -17,7 +17,7 @@ cdef enum Shape:
     MIXED_CASE = 32
     LISTED = 64
     WRONG = 128  # a known misspelling
-    CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs
+    CAMEL = 256  # its mixed case is a brand's or a plural's: FedEx, CPUs, mTOR, eDonkey
     MIXED_SCRIPT = 512
     STANDARD_WORD = 1024  # a dictionary has it, though too rare to trust
 
@@ -173,7 +173,7 @@ cdef class Window:
 
     cdef int weigh_word(self, Unit* unit) except -1 nogil:
         cdef int at, capitals = 0, letters = 0, size = unit.end - unit.start
-        cdef uint32_t some = 0, every = ALIEN
+        cdef uint32_t first, second, some = 0, every = ALIEN
         cdef bint stretched = False
         cdef float zipf, rarity = 0
         cdef Glyph* glyph
@@ -200,9 +200,11 @@ cdef class Window:
             unit.shape |= CAPITALS if capitals == letters > 1 else (
                 TITLE if capitals == 1 and self.glyphs[unit.start].traits & UPPER else MIXED_CASE
             )
-        if unit.shape & MIXED_CASE and self.glyphs[unit.start].traits & UPPER and (
-            capitals == 2 and not self.glyphs[unit.start + 1].traits & UPPER
-            or capitals == size - 1 and glyph.code == 115
+        first, second = self.glyphs[unit.start].traits, self.glyphs[unit.start + 1].traits
+        if unit.shape & MIXED_CASE and (
+            first & ~second & UPPER and capitals == 2
+            or first & UPPER and capitals == size - 1 and glyph.code == 115
+            or second & ~first & UPPER and (capitals == size - 1 < 5 or capitals == 1 and size > 5)
         ):
             unit.shape |= CAMEL
         if use.roles & MISSPELT and capitals and size < 7 and use.zipf < 3.3:  # it may be a name
