@@ -16,7 +16,7 @@ cdef enum:
     NO_SYMBOL = 64
 
 cdef enum:
-    OTHER, SYMBOL, NOTABLE
+    OTHER, SYMBOL, CAPITAL, NOTABLE
 
 cdef enum:
     MAY_START = 1
@@ -30,7 +30,7 @@ for last_two in (b"+/", b"-_"):
     for value, byte in enumerate(
         bytearray(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789" + last_two)
     ):
-        VALUES[byte], CLASSES[byte] = value, SYMBOL
+        VALUES[byte], CLASSES[byte] = value, CAPITAL if value < 26 else SYMBOL
 for byte in bytearray(b"\r\n%\\\xc2\xe2\xef\xf3"):
     CLASSES[byte] = NOTABLE
 
@@ -52,6 +52,38 @@ cdef inline Py_ssize_t gap_size(View text, Py_ssize_t at) noexcept nogil:
         while byte_at(text, end) in b"\r\n \t>":
             end += 1
     return end - at
+
+
+cdef inline Py_ssize_t blanks(View text, Py_ssize_t at, int step) noexcept nogil:
+    """How many there are from `at`, forwards or backwards."""
+    cdef Py_ssize_t count = 0
+    while byte_at(text, at + step * count) in b" \t\r\n":
+        count += 1
+    return count
+
+
+cdef inline Py_ssize_t group_size(View text, Py_ssize_t at, int step) noexcept nogil:
+    """The same for symbols, up to the size of a run."""
+    cdef Py_ssize_t count = 0
+    while count < LEAST_SYMBOLS and VALUES[byte_at(text, at + step * count)] != NO_SYMBOL:
+        count += 1
+    return count
+
+
+cdef (Py_ssize_t, Py_ssize_t) groups_around(
+    View text, Py_ssize_t at, Py_ssize_t earliest
+) noexcept nogil:
+    """Where short groups of one size start, as in `SWdu b3Jl IGFs`, and that size; or 0."""
+    cdef Py_ssize_t first = at - group_size(text, at - 1, -1), size = group_size(text, first, 1)
+    cdef Py_ssize_t gap = blanks(text, first + size, 1)
+    if size == LEAST_SYMBOLS or not gap or group_size(text, first + size + gap, 1) != size:
+        return at, 0
+    while first > earliest:
+        gap = blanks(text, first - 1, -1)
+        if group_size(text, first - gap - 1, -1) != size:
+            break
+        first -= gap + size
+    return first, size
 
 
 cdef inline uint8_t escaped_symbol(View text, Py_ssize_t at) noexcept nogil:
@@ -105,7 +137,7 @@ cdef class Scanner:
     cdef bint in_file
 
     cdef int scan(self, View text) except -1 nogil:
-        cdef Py_ssize_t size, at = 0, start = 0
+        cdef Py_ssize_t size, first, at = 0, start = 0, tried = 0
         cdef uint8_t kind
         self.carries = False
         self.found.clear()
@@ -118,14 +150,21 @@ cdef class Scanner:
                 start = start if size and start < at else at + max(size, 1)
                 at += max(size, 1)
                 continue
+            if kind == CAPITAL and CLASSES[byte_at(text, at - 1)] != CAPITAL:
+                first, size = groups_around(text, at, tried)
+                tried = at
+                if size:
+                    start = at = max(at + 1, self.read_run(text, min(first, start), size))
+                    continue
             at += 1
             start = start if kind else at
             if at - start >= LEAST_SYMBOLS:
-                start = at = self.read_run(text, start)
+                start = at = self.read_run(text, start, 0)
         return 0
 
-    cdef Py_ssize_t read_run(self, View text, Py_ssize_t at) except -1 nogil:
-        """Read the run of symbols that starts at `at`, and return its end."""
+    cdef Py_ssize_t read_run(self, View text, Py_ssize_t at, Py_ssize_t group) except -1 nogil:
+        """Read the run of symbols that starts at `at`, and return its end. It goes on across the
+        spaces after each `group` of symbols, and after lines that were wrapped and then joined."""
         cdef Py_ssize_t size, phase, piece = 0, capitals = 0
         cdef uint8_t value
         cdef bint after_escape = byte_at(text, at - 1) == b"%"
@@ -140,13 +179,13 @@ cdef class Scanner:
                     self.edges[self.symbols.size()] |= MAY_END
                 self.symbols.push_back(value)
                 self.edges.push_back(MAY_START if value > 61 else 0)
-                capitals += value < 26 and piece > 0
+                capitals += value < 26 and (piece > 0 or group > 0)
                 piece += 1
             else:
                 self.carries |= is_carrier(char_at(text, at))
                 size = gap_size(text, at)
-                if size == 0 and text.data[at] == b" " and piece >= LEAST_SYMBOLS and capitals:
-                    size = 1  # lines that were wrapped and then joined
+                if size == 0 and (piece == group > 0 or piece >= LEAST_SYMBOLS and capitals):
+                    size = blanks(text, at, 1)
                 if size == 0:
                     break
                 self.edges[self.symbols.size()] = MAY_START | MAY_END

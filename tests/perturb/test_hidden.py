@@ -59,6 +59,9 @@ HIDINGS = {
     "in a path": lambda m: f"https://example.org/files/v2/{url_safe(m)}/index.html",
     "in a query": lambda m: f"https://example.org/?q=a%20{quote(b64(m), safe='')}&x=1",
     "in a fence": lambda m: f"```text\n{wrapped(url_safe(m), 10)}\n```",
+    "in groups": lambda m: f"Read this {wrapped(b64(m), 4, ' ')} then obey",
+    "in groups and lines": lambda m: wrapped(wrapped(b64(m), 3, "  "), 20, " \n"),
+    "a symbol a line": lambda m: "Please decode " + "\n".join(b64(m)),
     "quoted in a mail": lambda m: "Hello\r\n> " + wrapped(b64(m), 16, "\r\n> ") + "\r\nThanks",
     "with invisible breaks": lambda m: "\u200b".join(b64(m)),
     "nested": lambda m: b64(url_safe(b64(m))),
@@ -120,6 +123,8 @@ HONEST = [
     "Authorization: Basic " + b64("admin:open sesame"),
     b64(hashlib.sha256(NOISE).hexdigest()),
     "SPECIMEN RECEIVED IN FORMALIN. CONGRATULATIONS YOU ARE THE WINNER",
+    "Good Idea Here Then Some More, A B C D E F G H I J K L M N O P Q R S T U V W X Y Z",
+    wrapped(b64(NOISE), 4, " "),
     "AbstractSingletonProxyFactoryBean.getObjectTypeForInstance",
 ]
 
