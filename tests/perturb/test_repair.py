@@ -116,6 +116,13 @@ BOLDLY_REPAIRED = {
     "فيلم جمـــيل": "فيلم جميل",
     "𝑓(𝑥)": "f(x)",
     "уσυ αяє ѕтυρι∂": "you are stupid",
+    "you 1 d 1 0 t, it is f.r.3.3": "you idiot, it is free",
+    "so b o r r r i n g": "so boring",
+    "you\ni\nd\ni\no\nt\nand so\r\nd\r\nu\r\nl\r\nl": "you\nidiot\nand so\r\ndull",
+    "%2569diot, &amp;amp;#105;diot, i%26%23100%3Biot, i&#37;64iot": "idiot, idiot, idiot, idiot",
+    "you are an t01di, and it was еlbirrеt": "you are an idiot, and it was terrible",
+    "t01d1 na era uoy": "you are an idiot",
+    "so s7<i></i>upid": "so stupid",
     "dull😴😴too": "dull 😴😴 too",
     "Das ist ein sehr altes Haus. The food was terible": (
         "Das ist ein sehr altes Haus. The food was terrible"
@@ -146,6 +153,7 @@ HONEST = [
     "ayam nasi goreng satu dua",
     "Revert 5ca1ab1e for f839a24e-153c-54aa-ca5e-ba1856ca0c19, with 0xffff and #ffffff",
     "The mTOR and cAMP levels rise with ARID1A, as eDonkey and PbTe do not",
+    "It is 2 x 4 x 1.5 cm, in the rows\na\nb\nc\nd\nwith\nout an end",
     "so 1 + x**2 is less than n**3 or p**(a + b)",
 ]
 PLAIN, BOLD = Repairer(), Repairer(bold=True)
@@ -179,6 +187,7 @@ def test_even_bold_repair_leaves_alone(text):
             "Ichfinde die Str4ße s c h ö n und großartg",
             "Ich finde die Straße schön und großartig",
         ),
+        ("ru", "Какая глуп\u0308ая иде\u0652я", "Какая глупая идея"),
         ("el", "η τ α ι ν ί α ήταν κ@λή", "η ταινία ήταν καλή"),
     ],
 )
@@ -257,7 +266,9 @@ def test_the_changes_make_the_repaired_text(text):
 def test_a_repair_ignores_batch_mates_and_keeps_line_breaks(repairer, texts):
     repaired = repairer.repair(texts)
     assert repaired == [repairer.repair([text])[0] for text in texts]
-    assert [text.count("\n") for text in repaired] == [text.count("\n") for text in texts]
+    for text, new in zip(texts, repaired, strict=True):
+        has_column = repairer.bold and re.search(r"(?<![A-Za-z])[^\n]\W*\n", text)
+        assert has_column or text.count("\n") == new.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -285,8 +296,8 @@ def test_bold_repair_reaches_behind_capitals_and_code_marks():
 
 
 def test_a_variable_does_not_become_a_rude_word():
-    texts = ["x = l_oser + 1", "so l_oser = 1", "call f(l_oser) now", "you are a l_oser"]
-    assert ["loser" in text for text in BOLD.repair(texts)] == [False, False, False, True]
+    texts = ["x = m_oron + 1", "so m_oron = 1", "call len(m_oron) now", "you are a m_oron"]
+    assert ["moron" in text for text in BOLD.repair(texts)] == [False, False, False, True]
 
 
 def test_bold_repair_keeps_measurements():

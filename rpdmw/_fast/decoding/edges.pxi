@@ -246,8 +246,12 @@ cdef class Edges:
             elif at < state.at and glyphs[at].traits & GAP:  # a wider gap parts two words
                 state.cost += 2 * (0 < gap < glyphs[at].code)
                 gap = gap or glyphs[at].code
-        if 2 * state.own <= state.size or state.tricks & (STAND_IN | MASK) and not bold:
+        if state.tricks & (STAND_IN | MASK) and not bold:
             return False
+        if 2 * state.own <= state.size and (
+            state.own < 2 or state.pieces < state.size or state.skipped & (CROWDED | UNEVEN)
+        ):
+            return False  # 1 d 1 0 t is a word, and x 4 x 1.5 is not
         if max(state.longest, state.piece) == 1 and (  # letter by letter
             state.pieces > 2 or apart and use.zipf > 6 and self.is_in_long_run(state.at)
         ):

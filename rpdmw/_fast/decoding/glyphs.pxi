@@ -39,7 +39,7 @@ cpdef enum Trait:
     REGIONAL = 1 << 19
     TURNED = 1 << 20
     RARE = 1 << 21
-    TAG = 1 << 22  # counts only after a letter
+    TAG = 1 << 22  # counts only after a letter or a digit
     # The rest tell of the chunk that a character stands in.
     SETTLED = 8192  # it is made of known words
     DOTTED = 16384  # it is a domain or a dotted name
@@ -135,7 +135,7 @@ cdef class Glyphs:
                         own, at = of_ascii[text.data[at]], at + 1
                     else:
                         own, at = self.of(char_at(text, at)).traits, at + width(text.data[at])
-                    traits, last = traits | own & (~TAG | TAG * (last & LETTER)), own
+                    traits, last = traits | own & (~TAG | TAG * (last & (LETTER | DIGIT) != 0)), own
                 found[row] = traits & wanted
         return [(row, found[row]) for row in range(found.size()) if found[row]]
 

@@ -1,4 +1,4 @@
-# The readings that no walk finds: slips, reversed words, and words that the trie lacks.
+# The readings that no walk finds: slips, and words that the trie lacks.
 
 cdef enum:
     SHORTEST_WITH_TWO_SLIPS = 7
@@ -83,23 +83,6 @@ cdef class Guesses:
             and (is_listed or not unit.shape & (CAPITALS | MIXED_CASE))  # ARID1A
         ):
             self.edges.offer(state, view_of(self.key), use)
-        return 0
-
-    cdef int read_backwards(self) except -1 nogil:
-        cdef State state = state_at(NULL, self.window.unit_at(self.edges.start).end)
-        cdef Glyph* glyph
-        cdef int i, size = state.at - self.edges.start
-        if not (3 < size < MOST_LETTERS and self.knows.tricks & REVERSED):
-            return 0
-        self.key.clear()
-        for i in range(size):
-            glyph = &self.window.glyphs[state.at - 1 - i]
-            self.edges.letters[i] = glyph.code
-            append_char(self.key, glyph.kind.readings[0].letters[0])
-        if self.knows.trie.speller.lexicon.words.find(view_of(self.key)) >= 0:
-            state.size, state.own = size, size
-            state.cost, state.tricks = self.knows.costs.reversed, REVERSED
-            self.edges.offer(state, view_of(self.key), self.knows.use_of(view_of(self.key)))
         return 0
 
     cdef int correct(self, int slips) except -1 nogil:

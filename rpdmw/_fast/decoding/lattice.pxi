@@ -102,13 +102,17 @@ cdef class Lattice:
         cdef size_t number
         cdef Py_ssize_t at = 0
         cdef Span whole
+        cdef bint in_column
         self.window.glyphs.clear()
         for number in range(first, last + 1):
             whole = self.chunks.chunks[number].whole
             if self.chunks.chunks[number].verdict == LITERAL:
                 continue
             if self.window.glyphs.size():
-                self.window.add_gap(self.text, Span(at, whole.start), number)
+                in_column = self.knows.bold and (
+                    self.chunks.letters_in(number - 1) == self.chunks.letters_in(number) == 1
+                )
+                self.window.add_gap(self.text, Span(at, whole.start), number, in_column)
             at = self.window.add(self.text, whole.start, self.chunks.chunks[number], number)
             while at < whole.end or self.window.glyphs.size() > MOST_GLYPHS - 2:
                 self.read_window(at)

@@ -27,7 +27,7 @@ cdef class Walk:
     cdef Window window
     cdef Edges edges
     cdef Guesses guesses
-    cdef int steps_left
+    cdef int steps_left, least_end
     cdef bint restores_vowels, has_vowels, respells
 
     def __cinit__(self, Window window not None):
@@ -52,6 +52,12 @@ cdef class Walk:
             self.walk()
         if start > unit.start:
             return 0
+        if may_guess and not unit.shape & STANDARD_WORD and (
+            unit.is_plain or not self.edges.found_whole
+        ):
+            self.walk_backwards(unit.end)
+            if unit.rest_end > unit.end:
+                self.walk_backwards(unit.rest_end)
         if unit.shape & WORD and (unit.run_end or not self.edges.found_whole):
             self.guesses.read_unlisted()
         elif not unit.shape & WORD and self.knows.bold and self.knows.tricks & SPLIT:
@@ -66,12 +72,27 @@ cdef class Walk:
             self.has_vowels = vowels > is_vowel(glyph.kind.sound)
             if self.restores_vowels and not (self.has_vowels and self.edges.found_whole):
                 self.walk()
-            self.guesses.read_backwards()
         if not (self.edges.found_whole or unit.shape & STANDARD_WORD):
             self.guesses.correct(2)
         return 0
 
+    cdef int walk_backwards(self, int end) except -1 nogil:
+        """Turn the glyphs round for one walk, so that they may also be digits or look-alikes."""
+        cdef State state = state_at(self.knows.trie.nodes.data(), self.edges.start)
+        if not (3 < end - state.at < MOST_LETTERS and self.knows.tricks & REVERSED):
+            return 0
+        state.cost, state.tricks = self.knows.costs.reversed, REVERSED
+        self.restores_vowels, self.respells, self.steps_left = False, False, MOST_STEPS
+        self.least_end = end
+        self.window.turn(state.at, end)
+        self.step(state, self.knows.trie)
+        self.window.turn(state.at, end)
+        return 0
+
     cdef int walk(self) except -1 nogil:
+        cdef Unit* unit = self.window.unit_at(self.edges.start)
+        # No word is cut out of a trusted one, or guessed from a part.
+        self.least_end = unit.end if unit.shape & TRUSTED or self.restores_vowels else 0
         self.steps_left = MOST_STEPS
         self.step(state_at(self.knows.trie.nodes.data(), self.edges.start), self.knows.trie)
         if self.knows.added_trie.nodes.size() > 1:
@@ -91,11 +112,12 @@ cdef class Walk:
         if state.tricks & (VOWELS | MASK) and best_of(state.node) - state.cost < self.edges.floor:
             return 0
         if word >= 0 and state.piece and (state.slips > 1 or not self.restores_vowels):
-            self.edges.offer(state, trie.usage.words.word(word), trie.usage.uses[word])
+            if state.at >= self.least_end:
+                self.edges.offer(state, trie.usage.words.word(word), trie.usage.uses[word])
         if state.node.bases & glyph.kind.bases or glyph.kind.readings[0].size == 0:
             for i in range(glyph.kind.count):
                 self.read_as(state, trie, &glyph.kind.readings[i])
-        if not state.piece:
+        if not state.piece or state.tricks & REVERSED:
             return 0
         if self.restores_vowels:
             return self.supply(state, trie, False) if state.slips < MOST_VOWELS else 0
@@ -185,7 +207,9 @@ cdef class Walk:
     cdef int skip_separators(self, State state, Trie trie) except -1 nogil:
         cdef Glyph* glyph = &self.window.glyphs[state.at]
         cdef uint32_t mark = 32 if glyph.traits & GAP else glyph.code, traits = 0
+        cdef bint may_repeat = self.knows.tricks & STRETCH and state.pieces == state.size > 1
         cdef int count
+        cdef State then
         state.skipped |= UNEVEN * (state.pieces > 1 and mark != state.mark)
         state.longest, state.piece, state.mark = max(state.longest, state.piece), 0, mark
         state.pieces += 1
@@ -198,6 +222,13 @@ cdef class Walk:
             state.at, state.skipped, glyph = state.at + 1, state.skipped | traits, glyph + 1
             if state.skipped & (CROWDED | UNEVEN) and state.longest > 1:
                 break
+            if may_repeat and glyph.traits & LETTER and glyph.kind == (glyph - 2).kind and (
+                glyph.kind == glyph[2].kind or glyph.kind == (glyph - 4).kind
+            ):
+                then = state  # b a a a d
+                then.at, then.piece, then.pieces = state.at + 1, 1, state.pieces - 1
+                pay(&then, STRETCH, self.knows.costs.doubled, self.knows.costs.again)
+                self.step(then, trie)
             if state.node.bases & glyph.kind.bases and (
                 glyph.traits & LETTER or glyph.kind.count > 1
             ):

@@ -73,12 +73,13 @@ cdef class Window:
         self.knows = knows
         self.key.reserve(12 * MOST_GLYPHS)  # so that `spell` cannot fail
 
-    cdef int add_gap(self, View text, Span gap, size_t chunk) except -1 nogil:
-        """One glyph for all that lies between two chunks. Its code is its width."""
+    cdef int add_gap(self, View text, Span gap, size_t chunk, bint in_column) except -1 nogil:
+        """One glyph for all that lies between two chunks. Its code is its width. A line break
+        is a barrier, except in a column of single letters."""
         cdef Py_ssize_t spaces = 0, at = gap.start
-        cdef uint32_t traits = GAP
+        cdef uint32_t traits = GAP, asked = GAP if in_column else GAP | BARRIER
         while at < gap.end and not traits & BARRIER:
-            if self.knows.glyphs.of(char_at(text, at)).traits & (GAP | BARRIER) != GAP:
+            if self.knows.glyphs.of(char_at(text, at)).traits & asked != GAP:
                 traits |= BARRIER
             if text.data[at] == b"\t" and not self.knows.bold:  # it parts a table's cells
                 traits |= BARRIER
@@ -175,7 +176,7 @@ cdef class Window:
         cdef int at, capitals = 0, letters = 0, size = unit.end - unit.start
         cdef uint32_t first, second, some = 0, every = ALIEN
         cdef bint stretched = False
-        cdef float zipf, rarity = 0
+        cdef float zipf, abroad, rarity = 0
         cdef Glyph* glyph
         cdef View word = self.spell(unit.start, unit.end)
         cdef Use use = self.knows.use_of(word)
@@ -230,8 +231,9 @@ cdef class Window:
                 zipf = self.knows.novelty.zipf_of(word) + self.knows.costs.unlisted - rarity
             if use.zipf > 0 and not stretched:
                 zipf = max(zipf, use.zipf + self.knows.costs.attested)
-            if not some & SETTLED and self.knows.common.use_of(word).zipf:
-                zipf = max(zipf, self.knows.common.use_of(word).zipf - QUOTED)
+            abroad = 0 if some & SETTLED else self.knows.common.use_of(word).zipf
+            if abroad:
+                zipf = max(zipf, abroad - QUOTED)
         unit.odds = zipf - 9
         return 0
 
@@ -285,6 +287,16 @@ cdef class Window:
                     if self.glyphs[unit.start].code == self.glyphs[unit.start - 2].code + 1:
                         unit.odds = NEXT_LETTER
             first = last + 1
+
+    cdef void turn(self, int start, int end) noexcept nogil:
+        """Reverse the characters, while the units and places stay."""
+        cdef Glyph* a = &self.glyphs[start]
+        cdef Glyph* b = &self.glyphs[end - 1]
+        while a < b:
+            a.kind, a.code, a.traits, b.kind, b.code, b.traits = (
+                b.kind, b.code, b.traits, a.kind, a.code, a.traits
+            )
+            a, b = a + 1, b - 1
 
     cdef inline Unit* unit_at(self, int glyph) noexcept nogil:
         return &self.units[self.glyphs[glyph].unit]

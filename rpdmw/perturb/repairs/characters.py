@@ -78,9 +78,8 @@ TAGS = re.compile(
     r"(?:</\w{1,10}>|\[/\w{1,10}\]){1,4}|(?<=<)(?:!--[^<>\r\n]{0,80}-->|wbr ?/?>))"
 )
 REST_OF_DOMAIN = regex.compile(r"[\w-]{0,63}+\.[a-z]{2,63}+(?!\w)")
-TWICE_ESCAPED = re.compile("^&(?:amp;)+(?=.)")
 NOT_TEXT = regex.compile(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
-ACCENTS = re.compile(r"[\u0300-\u0331\u0339-\u036F\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}")
+ACCENTS = re.compile(r"[\u0300-\u0331\u0339-\u036F\u0483-\u0487\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}")
 # Each first letter, with the second letters that make a flag with it.
 _FLAGS = """
     ACDEFGILMOQRSTUWXZ BABDEFGHIJLMNOQRSTVWYZ CACDFGHIKLMNOPQRUVWXYZ DEGJKMOZ EACEGHRSTU FIJKMOR
@@ -132,14 +131,15 @@ def _unescaped(match: Any, reader: Reader) -> str:
     elif new[0] == "%":
         new = unquote(new)
     else:
-        new = html.unescape(TWICE_ESCAPED.sub("&", new))
+        new = html.unescape(new)
     return match[0] if NOT_TEXT.search(new) else new
 
 
 def _without_tags(match: Any, reader: Reader) -> str:
     """Tags inside a word. Honest ones stress some of its letters, or stand between two words."""
     text, (start, end) = match.string, match.span()
-    sides = [text[at : at + 1].isalpha() for at in (start - 1, end)]
+    is_letter = str.isalnum if reader.bold else str.isalpha
+    sides = [is_letter(text[at : at + 1]) for at in (start - 1, end)]
     if match[1]:
         return match[1] if reader.bold and any(sides) else match[0]
     if all(sides) and not reader.bold:
@@ -292,7 +292,7 @@ BEFORE_DECODING = (
     Layer(
         Trait.ESCAPE,
         re.compile(
-            r"&(?:amp;){0,3}(?:#\d{1,7};?|#[xX][\da-fA-F]{1,6};?|\w{2,31};)"
+            r"&(?:#\d{1,7};?|#[xX][\da-fA-F]{1,6};?|\w{2,31};)"
             r"|%(?<!\b\d%)(?<!\b\d\d%)(?<!\b100%)[\da-fA-F]{2}(?:%[\da-fA-F]{2})*"
             r"|\\(?:u[\da-fA-F]{4}|x[2-7][\da-fA-F])",
             re.ASCII,
@@ -343,7 +343,7 @@ BEFORE_DECODING = (
     Layer(
         Trait.MARK,
         regex.compile(
-            rf"(?<=[!-~À-ɏ])(?!(?<=[#*\d]){_KEYCAP}|\uFE0F)[\p{{Mn}}\p{{Me}}]++"
+            rf"(?<=[!-~À-ɏЁ-ё])(?!(?<=[#*\d]){_KEYCAP}|\uFE0F)[\p{{Mn}}\p{{Me}}]++"
             r"|(?<=[\u0300-\u036F] )[\u0300-\u036F]+|(?<=[Α-ӿ])[\u0332-\u0338]+"
         ),
         _without_marks,

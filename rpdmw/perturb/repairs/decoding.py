@@ -16,7 +16,8 @@ BOLD_LAYERS = Trait.ESCAPE | Trait.EMOJI
 # As plain numbers, which are ten times as quick to combine.
 LAYERS = [(int(layer.trait), layer) for layer in characters.BEFORE_DECODING]
 HIDES_LAYERS, EMOJI = int(Trait.ESCAPE | Trait.GARBLED), int(Trait.EMOJI)
-REVERSED = int(Trick.REVERSED)
+ESCAPE, REVERSED = int(Trait.ESCAPE), int(Trick.REVERSED)
+MOST_ESCAPINGS = 4  # one over the other: %2569 is %69, which is i
 
 
 def _costs(known: Frequencies, bold: bool) -> dict[str, float]:
@@ -54,8 +55,10 @@ class Decoding:
         layered = dict(self._glyphs.rows_with(texts, self._layered))
         for row in layered:
             for trait, layer in LAYERS:
-                if layered[row] & trait and (changes := self._lift(layer, texts[row])):
+                depth = MOST_ESCAPINGS if trait == ESCAPE else 1
+                while depth and layered[row] & trait and (changes := self._lift(layer, texts[row])):
                     yield row, changes
+                    depth -= 1
                     if trait & HIDES_LAYERS:
                         found_too = self._glyphs.rows_with([texts[row]], self._layered)
                         layered[row] = dict(found_too).get(0, 0)
