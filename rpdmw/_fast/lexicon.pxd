@@ -35,7 +35,7 @@ cdef class Lexicon:
     cdef float zipf_of(self, View word) except -2 nogil
 
     cdef inline Use use_of(self, View word) noexcept nogil:
-        cdef int32_t number = self.commonest.find(word)
+        cdef int32_t number = -1 if self.uses.empty() else self.commonest.find(word)
         if number < 0 and self.words.count() > self.commonest.count():
             number = self.words.find(word)
         return self.uses[number] if number >= 0 else Use(0, 0)
