@@ -252,7 +252,8 @@ def repairing(data: Data) -> None:
     whole *= 4200 // len(whole) if raw[:1] == b"*" else 1  # past the end of a window
     [repaired], [(again, doubts)] = repairer.repair([whole]), repairer.alternatives([whole], 3)
     assert repaired == again == applied(whole, repairer.changes(whole))
-    assert repaired.count("\n") == whole.count("\n")
+    assert repaired.count("\n") <= whole.count("\n")  # bold repair joins a column of letters
+    assert repairer.bold or repaired.count("\n") == whole.count("\n")
     assert all(repaired[start:end] == readings[0][0] for start, end, readings in doubts)
     assert all(0 <= start < end <= len(whole) for start, end in repairer.foreign([whole])[0])
 

@@ -5,6 +5,7 @@
 cdef enum:
     MOST_STEPS = 600  # from one place, which keeps time linear on any text
     MOST_VOWELS = 5
+    MOST_REPEATS = 6
     WIDEST_SEPARATOR = 6
 
 
@@ -123,6 +124,8 @@ cdef class Walk:
             return self.supply(state, trie, False) if state.slips < MOST_VOWELS else 0
         if glyph.kind.readings[0].base == (glyph - 1).kind.readings[0].base:
             self.skip_repeats(state, trie)
+        if state.pieces == state.size > 1 and self.knows.tricks & ~state.tricks & STRETCH:
+            self.skip_spelt_repeats(state, trie)
         if not glyph.traits & LETTER and state.node.count:
             self.skip_separators(state, trie)
             if self.knows.tricks & MASK and state.pieces == 1 and (
@@ -204,12 +207,24 @@ cdef class Walk:
         state.at = end
         return self.step(state, trie)
 
+    cdef int skip_spelt_repeats(self, State state, Trie trie) except -1 nogil:
+        """The same in `b a a a d`. A letter that comes twice may be the next word."""
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef int count = 0
+        while count < MOST_REPEATS and last[2].kind == last.kind and (
+            last[1].kind == (last - 1).kind and not last[1].traits & BARRIER
+        ):
+            last, count = last + 2, count + 1
+        if not 0 < count < MOST_REPEATS or (last - 4).kind != last.kind:
+            return 0
+        state.at += 2 * count
+        pay(&state, STRETCH, self.knows.costs.doubled, self.knows.costs.again)
+        return self.step(state, trie)
+
     cdef int skip_separators(self, State state, Trie trie) except -1 nogil:
         cdef Glyph* glyph = &self.window.glyphs[state.at]
         cdef uint32_t mark = 32 if glyph.traits & GAP else glyph.code, traits = 0
-        cdef bint may_repeat = self.knows.tricks & STRETCH and state.pieces == state.size > 1
         cdef int count
-        cdef State then
         state.skipped |= UNEVEN * (state.pieces > 1 and mark != state.mark)
         state.longest, state.piece, state.mark = max(state.longest, state.piece), 0, mark
         state.pieces += 1
@@ -222,13 +237,6 @@ cdef class Walk:
             state.at, state.skipped, glyph = state.at + 1, state.skipped | traits, glyph + 1
             if state.skipped & (CROWDED | UNEVEN) and state.longest > 1:
                 break
-            if may_repeat and glyph.traits & LETTER and glyph.kind == (glyph - 2).kind and (
-                glyph.kind == glyph[2].kind or glyph.kind == (glyph - 4).kind
-            ):
-                then = state  # b a a a d
-                then.at, then.piece, then.pieces = state.at + 1, 1, state.pieces - 1
-                pay(&then, STRETCH, self.knows.costs.doubled, self.knows.costs.again)
-                self.step(then, trie)
             if state.node.bases & glyph.kind.bases and (
                 glyph.traits & LETTER or glyph.kind.count > 1
             ):
