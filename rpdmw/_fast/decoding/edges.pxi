@@ -68,6 +68,10 @@ cdef inline bint is_greek(uint32_t code) noexcept nogil:
     return 0x3B1 <= code <= 0x3C9 or <Py_UCS4>code in "µΓΔΘΛΞΠΣΦΨΩ"
 
 
+cdef inline bint is_rude_but_no_slur(Use use) noexcept nogil:
+    return use.roles & (RUDE | SLUR) == RUDE
+
+
 cdef inline bint may_be_name(Unit* unit) noexcept nogil:
     return unit.shape & TITLE or unit.shape & CAPITALS and unit.end - unit.start <= 5
 
@@ -223,7 +227,6 @@ cdef class Edges:
         cdef bint is_word = use.roles & (RUDE | STANDARD) and (
             use.zipf > COMMON or not use.roles & NAME
         )
-        cdef bint is_rude = use.roles & (RUDE | SLUR) == RUDE
         cdef uint32_t trick = JOIN if apart else SEPARATOR, every = SOLID, gap = 0
         cdef int at, capitals = 0
         cdef float rarest = 9
@@ -243,8 +246,12 @@ cdef class Edges:
             elif at < state.at and glyphs[at].traits & GAP:  # a wider gap parts two words
                 state.cost += 2 * (0 < gap < glyphs[at].code)
                 gap = gap or glyphs[at].code
-        if 2 * state.own <= state.size or state.tricks & (STAND_IN | MASK) and not bold:
+        if state.tricks & (STAND_IN | MASK) and not bold:
             return False
+        if 2 * state.own <= state.size and (
+            state.own < 2 or state.pieces < state.size or state.skipped & (CROWDED | UNEVEN)
+        ):
+            return False  # 1 d 1 0 t is a word, and x 4 x 1.5 is not
         if max(state.longest, state.piece) == 1 and (  # letter by letter
             state.pieces > 2 or apart and use.zipf > 6 and self.is_in_long_run(state.at)
         ):
@@ -271,7 +278,9 @@ cdef class Edges:
         if state.pieces == 2 and (
             is_honest_mark(state.mark)
             or every and apart
-            or rarest > UNCOMMON and (state.mark == ord("-") and (every or not is_rude) or not bold)
+            or rarest > UNCOMMON and (
+                not bold or state.mark == ord("-") and (every or not is_rude_but_no_slur(use))
+            )
         ):
             return False
         if not bold and (every or use.zipf < COMMON or is_honest_mark(state.mark)):
@@ -315,10 +324,14 @@ cdef class Edges:
                 return False
         if state.tricks & STAND_IN and state.pieces == 1 and self.heat < HOT:
             if not is_rude and ((last + 1).code == ord(")") or state.own < 3):
-                if self.holds(state, 0, ord("(")):
-                    return False  # sin(x), O(n log n)
+                if self.holds(state, 0, ord("(")) or not bold and self.holds(state, 0, ord("|")):
+                    return False  # sin(x), O(n log n), m|n
             if not bold and 2 * state.own < state.size:
                 return False
+            if state.tricks == STAND_IN and unit.shape & MIXED_CASE and not (
+                bold or is_rude or state.soft
+            ):
+                return False  # Point3D
             if not (bold or is_rude) and unit.shape & TITLE and unit.end < state.at and self.start:
                 return False  # P!nk
             if not is_rude and (state.size < 3 or state.own < 2 and (
@@ -342,11 +355,15 @@ cdef class Edges:
                 state.cost += self.knows.costs.separator
                 if state.own < 3 or state.tricks != MASK or not last.traits & LETTER:
                     return False
-                return use.roles & (RUDE | SLUR) == RUDE
+                return is_rude_but_no_slur(use)
             if state.size < 3 or state.own < (1 if bold and is_rude else 2 if bold else 4):
                 return False
             if state.own < 3 and use.zipf < 4 and not is_rude:
                 return False  # a*b
+            if state.own < 2 and state.tricks & STAND_IN or last.traits & MASKING and (
+                last[1].traits & DIGIT or last[1].code == ord("(")
+            ):
+                return False  # n**3, x**(a + b)
             if last.traits & MASKING and last.unit == first.unit + 1 and unit.shape & SOLID:
                 return False  # a footnote
             return is_rude or not self.has_emphasis()
@@ -359,6 +376,17 @@ cdef class Edges:
         for at in range(self.start, min(end, self.start + MOST_LETTERS)):
             pairs += glyphs[at].code == glyphs[at + 1].code == ord("*") != glyphs[at + 2].code
         return pairs > 1 or self.start and glyphs[self.start - 1].code == ord("*")
+
+    cdef bint seems_coined(self, State* state) noexcept nogil:
+        """Programmers put a letter before a word, or a consonant after it: kqueue, ssize, colx."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef bint is_longer = state.size < state.at - self.start
+        if self.letters[0] != first.code or state.tricks & DOUBLED and first.code == first[1].code:
+            return is_longer or state.rough
+        return is_longer and not (
+            self.letters[state.size - 1] == last.code or is_vowel(last.kind.sound)
+        )
 
     cdef bint price_spelling(self, State* state, Use use) noexcept nogil:
         cdef Glyph* last = &self.window.glyphs[state.at - 1]
@@ -385,10 +413,12 @@ cdef class Edges:
                 return False
             if guessed and self.letters[state.size - 1] & SUPPLIED and state.size > size:
                 return False
+            if unit.is_plain and self.seems_coined(state):
+                return False
         if guessed and not is_rude and (
             unit.shape & CAPITALS and size <= 3
             or (unit.shape & CAMEL or use.roles & NAME) and state.slips > 1
-            or unit.shape & CAMEL and state.rough
+            or unit.shape & CAMEL and (state.rough or size <= 5)
         ):
             return False
         if guessed and unit.shape & LISTED and self.letters[0] & SUPPLIED:  # tarted
@@ -404,10 +434,27 @@ cdef class Edges:
             state.cost += 0.7 * (not may_be_name(unit)) + 1.5 * (use.zipf < VERY_COMMON)
         return True
 
+    cdef bint is_variable(self, State* state) noexcept nogil:
+        """A name like `c_ap` beside an equals sign, or in a call, or after its object's dot."""
+        cdef Glyph* first = &self.window.glyphs[self.start]
+        cdef Glyph* after = &self.window.glyphs[state.at]
+        if first[1].code != ord("_"):
+            return False
+        if self.start > 1 and (
+            (first - 2).kind.sound == b"="
+            or (first - 1).kind.sound in b"=(." and (first - 2).traits & LETTER
+        ):
+            return True
+        return after.kind.sound in b"=([" or after[1].kind.sound == b"="
+
     cdef bint price_rudeness(self, State* state, Use use) noexcept nogil:
         """Rude words are the ones most often disguised, but only a sure disguise brings a slur."""
         cdef Unit* unit = self.window.unit_at(self.start)
+        if use.roles & RUDE and state.pieces <= 2 and self.is_variable(state):
+            return False
         if use.roles & SLUR:
+            if state.own < 2 and state.tricks & STAND_IN and self.heat < HOT:
+                return False  # a letter and a number make a model's name
             if state.tricks & GUESSES and (
                 state.rough or state.slips > 1 or state.at - self.start < 5
             ):

@@ -5,6 +5,7 @@
 cdef enum:
     MOST_STEPS = 600  # from one place, which keeps time linear on any text
     MOST_VOWELS = 5
+    MOST_REPEATS = 6
     WIDEST_SEPARATOR = 6
 
 
@@ -27,7 +28,7 @@ cdef class Walk:
     cdef Window window
     cdef Edges edges
     cdef Guesses guesses
-    cdef int steps_left
+    cdef int steps_left, least_end
     cdef bint restores_vowels, has_vowels, respells
 
     def __cinit__(self, Window window not None):
@@ -52,6 +53,12 @@ cdef class Walk:
             self.walk()
         if start > unit.start:
             return 0
+        if may_guess and not unit.shape & STANDARD_WORD and (
+            unit.is_plain or not self.edges.found_whole
+        ):
+            self.walk_backwards(unit.end)
+            if unit.rest_end > unit.end:
+                self.walk_backwards(unit.rest_end)
         if unit.shape & WORD and (unit.run_end or not self.edges.found_whole):
             self.guesses.read_unlisted()
         elif not unit.shape & WORD and self.knows.bold and self.knows.tricks & SPLIT:
@@ -66,12 +73,27 @@ cdef class Walk:
             self.has_vowels = vowels > is_vowel(glyph.kind.sound)
             if self.restores_vowels and not (self.has_vowels and self.edges.found_whole):
                 self.walk()
-            self.guesses.read_backwards()
         if not (self.edges.found_whole or unit.shape & STANDARD_WORD):
             self.guesses.correct(2)
         return 0
 
+    cdef int walk_backwards(self, int end) except -1 nogil:
+        """Turn the glyphs round for one walk, so that they may also be digits or look-alikes."""
+        cdef State state = state_at(self.knows.trie.nodes.data(), self.edges.start)
+        if not (3 < end - state.at < MOST_LETTERS and self.knows.tricks & REVERSED):
+            return 0
+        state.cost, state.tricks = self.knows.costs.reversed, REVERSED
+        self.restores_vowels, self.respells, self.steps_left = False, False, MOST_STEPS
+        self.least_end = end
+        self.window.turn(state.at, end)
+        self.step(state, self.knows.trie)
+        self.window.turn(state.at, end)
+        return 0
+
     cdef int walk(self) except -1 nogil:
+        cdef Unit* unit = self.window.unit_at(self.edges.start)
+        # No word is cut out of a trusted one, or guessed from a part.
+        self.least_end = unit.end if unit.shape & TRUSTED or self.restores_vowels else 0
         self.steps_left = MOST_STEPS
         self.step(state_at(self.knows.trie.nodes.data(), self.edges.start), self.knows.trie)
         if self.knows.added_trie.nodes.size() > 1:
@@ -91,16 +113,19 @@ cdef class Walk:
         if state.tricks & (VOWELS | MASK) and best_of(state.node) - state.cost < self.edges.floor:
             return 0
         if word >= 0 and state.piece and (state.slips > 1 or not self.restores_vowels):
-            self.edges.offer(state, trie.usage.words.word(word), trie.usage.uses[word])
+            if state.at >= self.least_end:
+                self.edges.offer(state, trie.usage.words.word(word), trie.usage.uses[word])
         if state.node.bases & glyph.kind.bases or glyph.kind.readings[0].size == 0:
             for i in range(glyph.kind.count):
                 self.read_as(state, trie, &glyph.kind.readings[i])
-        if not state.piece:
+        if not state.piece or state.tricks & REVERSED:
             return 0
         if self.restores_vowels:
             return self.supply(state, trie, False) if state.slips < MOST_VOWELS else 0
         if glyph.kind.readings[0].base == (glyph - 1).kind.readings[0].base:
             self.skip_repeats(state, trie)
+        if state.pieces == state.size > 1 and self.knows.tricks & ~state.tricks & STRETCH:
+            self.skip_spelt_repeats(state, trie)
         if not glyph.traits & LETTER and state.node.count:
             self.skip_separators(state, trie)
             if self.knows.tricks & MASK and state.pieces == 1 and (
@@ -180,6 +205,20 @@ cdef class Walk:
         else:
             return 0
         state.at = end
+        return self.step(state, trie)
+
+    cdef int skip_spelt_repeats(self, State state, Trie trie) except -1 nogil:
+        """The same in `b a a a d`. A letter that comes twice may be the next word."""
+        cdef Glyph* last = &self.window.glyphs[state.at - 1]
+        cdef int count = 0
+        while count < MOST_REPEATS and last[2].kind == last.kind and (
+            last[1].kind == (last - 1).kind and not last[1].traits & BARRIER
+        ):
+            last, count = last + 2, count + 1
+        if not 0 < count < MOST_REPEATS or (last - 4).kind != last.kind:
+            return 0
+        state.at += 2 * count
+        pay(&state, STRETCH, self.knows.costs.doubled, self.knows.costs.again)
         return self.step(state, trie)
 
     cdef int skip_separators(self, State state, Trie trie) except -1 nogil:
