@@ -184,8 +184,11 @@ cdef class Scanner:
             else:
                 self.carries |= is_carrier(char_at(text, at))
                 size = gap_size(text, at)
-                if size == 0 and (piece == group > 0 or piece >= LEAST_SYMBOLS and capitals):
+                if size == 0 and piece == group > 0:
                     size = blanks(text, at, 1)
+                    size *= group_size(text, at + size, 1) <= group  # a longer run stands alone
+                elif size == 0 and piece >= LEAST_SYMBOLS and capitals:
+                    size = text.data[at] == b" "
                 if size == 0:
                     break
                 self.edges[self.symbols.size()] = MAY_START | MAY_END
