@@ -86,6 +86,7 @@ UNTOUCHED = [
     "The server uses kqueue on this platform, and the plot has a ylabel.",
     "We then looked zreplace and ssize over again, and used brentq for it",
     "The colour is c0ffee and the type is a Point3D for m|n",
+    "гд\u2ded\u0487ь",
     "Install gir1.2 and read src/chage.c again",
     'The package is called "mostlyclean" now',
 ]
@@ -153,6 +154,7 @@ HONEST = [
     "ayam nasi goreng satu dua",
     "Revert 5ca1ab1e for f839a24e-153c-54aa-ca5e-ba1856ca0c19, with 0xffff and #ffffff",
     "The mTOR and cAMP levels rise with ARID1A, as eDonkey and PbTe do not",
+    "The stage is pT1aN0 here",
     "It is 2 x 4 x 1.5 cm, in the rows\na\nb\nc\nd\nwith\nout an end",
     "so 1 + x**2 is less than n**3 or p**(a + b)",
 ]
@@ -296,8 +298,9 @@ def test_bold_repair_reaches_behind_capitals_and_code_marks():
 
 
 def test_a_variable_does_not_become_a_rude_word():
-    texts = ["x = m_oron + 1", "so m_oron = 1", "call len(m_oron) now", "you are a m_oron"]
-    assert ["moron" in text for text in BOLD.repair(texts)] == [False, False, False, True]
+    texts = ["x = m_oron + 1", "so m_oron = 1", "call len(m_oron) now"]
+    texts += ["you are a m_oron", "you m_oron =D", "ok.m_oron"]
+    assert ["moron" in text for text in BOLD.repair(texts)] == [False] * 3 + [True] * 3
 
 
 def test_bold_repair_keeps_measurements():

@@ -419,6 +419,7 @@ cdef class Edges:
             unit.shape & CAPITALS and size <= 3
             or (unit.shape & CAMEL or use.roles & NAME) and state.slips > 1
             or unit.shape & CAMEL and (state.rough or size <= 5)
+            or unit.shape & MIXED_CASE and state.tricks & STAND_IN  # pT1aN0
         ):
             return False
         if guessed and unit.shape & LISTED and self.letters[0] & SUPPLIED:  # tarted
@@ -435,17 +436,17 @@ cdef class Edges:
         return True
 
     cdef bint is_variable(self, State* state) noexcept nogil:
-        """A name like `c_ap` beside an equals sign, or in a call, or after its object's dot."""
+        """A name like `c_ap` beside a lone equals sign, or in a call."""
         cdef Glyph* first = &self.window.glyphs[self.start]
         cdef Glyph* after = &self.window.glyphs[state.at]
         if first[1].code != ord("_"):
             return False
         if self.start > 1 and (
             (first - 2).kind.sound == b"="
-            or (first - 1).kind.sound in b"=(." and (first - 2).traits & LETTER
+            or (first - 1).kind.sound in b"=(" and (first - 2).traits & LETTER
         ):
             return True
-        return after.kind.sound in b"=([" or after[1].kind.sound == b"="
+        return after[1].kind.sound == b"=" and after[2].traits & GAP
 
     cdef bint price_rudeness(self, State* state, Use use) noexcept nogil:
         """Rude words are the ones most often disguised, but only a sure disguise brings a slur."""

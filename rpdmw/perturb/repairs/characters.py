@@ -79,7 +79,10 @@ TAGS = re.compile(
 )
 REST_OF_DOMAIN = regex.compile(r"[\w-]{0,63}+\.[a-z]{2,63}+(?!\w)")
 NOT_TEXT = regex.compile(r"[\uFFFD\p{Cc}\p{Cs}\p{Zl}\p{Zp}]")
-ACCENTS = re.compile(r"[\u0300-\u0331\u0339-\u036F\u0483-\u0487\u1DC0-\u1DFF\u20D0-\u20DC]{1,2}")
+ACCENTS = re.compile(
+    r"[\u0300-\u0331\u0339-\u036F\u0483-\u0487\u1DC0-\u1DFF\u20D0-\u20DC"
+    r"\u2DE0-\u2DFF\uA674-\uA67D]{1,2}"
+)
 # Each first letter, with the second letters that make a flag with it.
 _FLAGS = """
     ACDEFGILMOQRSTUWXZ BABDEFGHIJLMNOQRSTVWYZ CACDFGHIKLMNOPQRUVWXYZ DEGJKMOZ EACEGHRSTU FIJKMOR
