@@ -141,7 +141,9 @@ class RepairMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            # Hypercorn's state outlives a request, so only the scope may bring earlier findings.
+            # Hypercorn has one state for a connection's requests, and from HTTP/2 on they overlap.
+            if not scope.get("http_version", "1").startswith("1"):
+                scope["state"] = dict(scope.get("state", {}))
             scope.setdefault("state", {})["rpdmw"] = scope.setdefault("rpdmw", [])
         if scope["type"] != "http" or not self._covers(scope):
             await self._app(scope, receive, send)

@@ -233,3 +233,21 @@ def test_outer_middleware_still_learns_the_route_of_a_repaired_request():
         return response
 
     assert TestClient(app).post("/chat", json={"text": MANGLED}).headers["route"] == "/chat"
+
+
+def test_overlapping_requests_of_a_connection_keep_their_own_findings():
+    async def app(scope, receive, send):
+        await both_started.wait()
+        seen[scope["path"]] = len(scope["state"]["rpdmw"])
+
+    async def ask(path, text):
+        message = {"type": "http.request", "body": json.dumps({"text": text}).encode()}
+        scope = {"type": "http", "http_version": "2", "path": path, "headers": [], "state": state}
+        await RepairMiddleware(app)(scope, partial(asyncio.sleep, 0, message), None)
+
+    async def scenario():
+        await asyncio.gather(ask("/mangled", MANGLED), ask("/clean", "Fine"))
+
+    seen, state, both_started = {}, {}, asyncio.Barrier(2)
+    asyncio.run(scenario())
+    assert seen == {"/mangled": 1, "/clean": 0}
