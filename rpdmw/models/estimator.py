@@ -44,6 +44,12 @@ class EstimatorClassifier(FunctionClassifier):
             raise Error(
                 f"The {name} has several outputs, and not each is 0 or 1. Defend them one by one."
             )
+        stacks = (part for part in _fitted_parts(estimator) if hasattr(part, "stack_method_"))
+        if any(isinstance(stack.classes_, list) for stack in stacks):
+            raise Error(  # its predict_proba gives the chance of a 0
+                "A StackingClassifier's scores for several outputs are unreliable. "
+                "Stack each output by itself, inside a MultiOutputClassifier."
+            )
         labels = checked_labels(range(outputs) if outputs > 1 else classes)
         super().__init__(self._scores, labels, multi_label=outputs > 1)
         self.thresholds: dict[str, float] = {}

@@ -102,3 +102,15 @@ def test_a_defended_classifier_keeps_its_threshold_as_a_model(threshold):
     again = rpdmw.Defense(defended, method="none")
     assert again.thresholds == {"10": threshold}
     assert [int(p.label) for p in again.predict(X)] == defended.predict(X).tolist() != Y.tolist()
+
+
+def test_a_stack_of_several_outputs_is_refused_for_one_stack_each():
+    def fitted(last):
+        outputs = np.c_[Y == 10, Y == 2].astype(int)
+        return make_pipeline(CountVectorizer(), clone(last)).fit(X, outputs)
+
+    stack = StackingClassifier([("a", KNeighborsClassifier(1))], KNeighborsClassifier(1), cv=2)
+    with pytest.raises(rpdmw.Error, match="inside a MultiOutputClassifier"):
+        rpdmw.Defense(fitted(stack))
+    answers = rpdmw.Defense(fitted(MultiOutputClassifier(stack))).predict(X[:2])
+    assert [answer.flagged for answer in answers] == [["0"], ["1"]]
