@@ -48,10 +48,18 @@ def _lines(name: str, stream: IO[bytes], encoding: str, newline: str | None) -> 
             text.detach()  # or it would close a stream that it does not own
 
 
+def _start_with_header(rows: list[list[str]]) -> bool:
+    """Prose, as in "Content, but tired", has a space after its comma, or many words before it."""
+    if not rows or len(rows[0]) < 2 or len(rows[-1]) != len(rows[0]):
+        return False
+    are_names = all(cell[:1] != " " and cell.count(" ") < 4 for cell in rows[0]) and rows[0][-1]
+    return bool(are_names and candidates(rows[0], "text", None))
+
+
 def _unless_table(name: str, lines: Iterator[str], ahead: int, encoding: str) -> Iterator[str]:
     """A table taken for plain text would be classified, labels and all, without a murmur."""
     top = list(itertools.islice(lines, ahead))
-    if top and 3 * top[0].count("\0") >= len(top[0]):
+    if top and 3 * top[0].count("\0") >= len(top[0]) > 0:
         raise Error(f"{name} looks like UTF-16. Pass --encoding utf-16-le or utf-16-be.")
     if top and _JSON_START.match(top[0]):
         raise Error(f"{name} looks like JSON. Pass --format jsonl, or --format txt.")
@@ -62,11 +70,8 @@ def _unless_table(name: str, lines: Iterator[str], ahead: int, encoding: str) ->
     heads = wide[:1] or rows[: "16" in encoding]
     if is_even or any(candidates(cells, "text", None) for cells in heads):
         raise Error(f"{name} looks like a table. Pass --format tsv, or --format txt.")
-    for cells in (cells for mark in ",;|" for cells in header.split(top[:1], mark)):
-        # Prose, as in "Content, but tired", has a space after its comma.
-        is_header = len(cells) > 1 and all(cell[:1].strip() for cell in cells[1:])
-        if is_header and candidates(cells, "text", None):
-            raise Error(f"{name} looks like a table. Pass --format csv, or --format txt.")
+    if any(_start_with_header(header.split(top, mark)[:2]) for mark in ",;|"):
+        raise Error(f"{name} looks like a table. Pass --format csv, or --format txt.")
     yield from itertools.chain(top, lines)
 
 

@@ -82,7 +82,9 @@ def test_rows_on_standard_input_are_not_taken_for_plain_text(monkeypatch, conten
     assert texts_of("-", format=format) == TEXTS
 
 
-@pytest.mark.parametrize("line", ["Content, but tired", "Review,", "[1] A note", "{sic} good"])
+@pytest.mark.parametrize(
+    "line", ["Content, but tired", "Review,", "[1] A note", "{sic} good", "Like,comment,share"]
+)
 def test_a_first_line_that_only_resembles_rows_is_a_text(save, line):
     assert texts_of(save("a.txt", f"{line}\nFine\n")) == [line, "Fine"]
 
@@ -289,3 +291,7 @@ def test_a_time_is_read_whole_or_refused(tmp_path):
     assert read(7000) == 7
     with pytest.raises(Error, match="lose data"):
         read(7001)
+
+
+def test_a_byte_order_mark_alone_is_an_empty_file(save):
+    assert not any(texts_of(save("a.txt", "\ufeff")))
