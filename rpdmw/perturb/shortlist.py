@@ -103,7 +103,7 @@ class Shortlist:
         best = {swap[1]: swap for swap in reversed(swaps) if swap[0] > 0}
         if self.escaping:
             swaps = _worth_a_call(text, swaps, needed)
-            best = {at: swap for at, swap in best.items() if swap[0] > least + PLAIN_WORD_LEAD}
+            best = {at: swap for at, swap in best.items() if swap[0] > needed + PLAIN_WORD_LEAD}
             best |= {swap[1]: swap for swap in reversed(swaps) if swap[0] >= needed}
         groups = [[swap] for swap in swaps[: self.most]]
         if len(best) > 1:
