@@ -42,8 +42,10 @@ def save_tiny(corpus, tmp_path):
 
 def test_a_classifier_is_hardened_and_keeps_its_labels(save_tiny, corpus, unseen, tmp_path):
     names = ("SAILING", "COOKING", "MUSIC")
-    stock = save_tiny("DistilBertForSequenceClassification", id2label=dict(enumerate(names)))
-    settings = {"epochs": 5, "batch_size": 8, "learning_rate": 3e-3}
+    # The embeddings do not train, and at their usual size so small a model learns only by luck.
+    own = {"id2label": dict(enumerate(names)), "initializer_range": 0.15}
+    stock = save_tiny("DistilBertForSequenceClassification", **own)
+    settings = {"epochs": 8, "batch_size": 8, "learning_rate": 3e-3}
     folder = train(*corpus, tmp_path / "hard", model=stock, **settings).folder
     defense = Defense(folder, "none")
     assert defense.labels == names
@@ -94,7 +96,7 @@ def test_controls_keep_the_scores_of_honest_phrases(save_tiny, corpus, monkeypat
     stock = save_tiny("DistilBertForSequenceClassification", **own)
     phrases = [uses.phrase(word, 2, draw) for word in ["beef", "kick", "vessel", "tune"] * 10]
 
-    def drift(hold, epochs=25):
+    def drift(hold, epochs=60):
         settings = Settings(epochs=epochs, distil=1, hold=hold)
         learner = TransformerLearner(stock, [], False, settings, torch.device("cpu"))
         before = learner.classifier().probabilities(phrases)
