@@ -23,7 +23,14 @@ COMMONEST_ZIPF = 7.5
 COUNT = r"\d{1,20}(?!\.\d{3}\b)(?:\.\d+)?(?:[eE][-+]?\d{1,2})?"
 DICTIONARY_LINE = re.compile(rf'"?([^\s,;"<>`]+)"?(?:[\s,;]+"?({COUNT})"?)?[\s,;]*')
 HUNSPELL_WORD = re.compile(r"[^\s/#]+")
-HEADER = re.compile(r'sep=.|"?(word|term)s?"?[\s,;]+"?(count|freq|synonym|replacement).*', re.I)
+WORD_COLUMN = re.compile('"?(word|term)s?"?', re.I)
+SYNONYM_COLUMN = re.compile("synonym|replacement", re.I)
+HEADER = re.compile(
+    rf'sep=.|{WORD_COLUMN.pattern}[\s,;]+"?(count|freq).*'
+    rf"|(?=(.*[\s,;])?{WORD_COLUMN.pattern}([\s,;]|$)).*({SYNONYM_COLUMN.pattern}).*",
+    re.I,
+)
+LIST_MARK = re.compile(r"(?<=[^\W\d])[;,]")  # parts the synonyms in a cell, and spares 1,000
 COMMENT = re.compile(r"#(?!\|\d)|[\s,;]*$")  # "#|1" is a headword in MyThes
 MYTHES_HEADWORD = re.compile(r"([^|]*)\|\d+")
 MYTHES_NOTE = re.compile(r"\s*\([^)]*\)\s*")
@@ -31,7 +38,7 @@ MYTHES_NOTE = re.compile(r"\s*\([^)]*\)\s*")
 MYTHES_OTHER_RELATION = re.compile(r"\((antonym|generic term|related term|Oberbegriff|Antonym)\)")
 
 
-def _lines(path: str | PathLike[str]) -> list[tuple[int, str]]:
+def _header_and_lines(path: str | PathLike[str]) -> tuple[str, list[tuple[int, str]]]:
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
     except UnicodeError as error:
@@ -40,11 +47,12 @@ def _lines(path: str | PathLike[str]) -> list[tuple[int, str]]:
         raise Error(f"Cannot read {path}: {error.strerror}.") from error
     numbered = enumerate(unicodedata.normalize("NFC", text).split("\n"), 1)
     lines = [(number, line.rstrip()) for number, line in numbered if not COMMENT.match(line)]
+    header = ""
     while lines and HEADER.fullmatch(lines[0][1]):
-        del lines[0]
+        _, header = lines.pop(0)
     if not lines:
         raise Error(f"{path} holds no words.")
-    return lines
+    return header, lines
 
 
 def read_dictionary(source: Dictionary) -> dict[str, float]:
@@ -69,7 +77,7 @@ def read_dictionary(source: Dictionary) -> dict[str, float]:
 
 
 def _read_counts(path: str | PathLike[str]) -> list[tuple[str, float]]:
-    lines = _lines(path)
+    _, lines = _header_and_lines(path)
     if lines[0][1].isdecimal():  # Hunspell: how many words, then each with its flags
         return [(found[0], 0) for _, line in lines[1:] if (found := HUNSPELL_WORD.match(line))]
     pairs = []
@@ -95,17 +103,24 @@ def read_synonyms(source: Synonyms) -> Replacements:
         return source
     if not isinstance(source, str | PathLike):
         raise Error("Synonyms are a file, or a mapping from words to their replacements.")
-    lines = _lines(source)
+    header, lines = _header_and_lines(source)
     if len(lines) > 1 and MYTHES_HEADWORD.fullmatch(lines[1][1]):
         return _read_mythes(line for _, line in lines[1:])
     separator = max("\t;,", key=lambda mark: sum(mark in line for _, line in lines))
+    names = [name.strip('" ') for name in header.split(separator)]
+    first = next((at for at, name in enumerate(names) if WORD_COLUMN.fullmatch(name)), 0)
+    # A column that the header gives another name, such as a score, holds no synonyms.
+    others = {at for at, name in enumerate(names) if name and not SYNONYM_COLUMN.search(name)}
     table: dict[str, list[str]] = {}
     for number, line in lines:
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise Error(f"{source}, line {number}: {error}.") from error
-        word, *synonyms = [cell.strip() for cell in cells if cell.strip()] or [""]
+        wanted = cells[first : first + 1]
+        wanted += [cell for at, cell in enumerate(cells) if at != first and at not in others]
+        entries = (entry.strip() for cell in wanted for entry in LIST_MARK.split(cell))
+        word, *synonyms = [entry for entry in entries if entry] or [""]
         if not synonyms:
             raise Error(
                 f"{source}, line {number}: expected a word and its synonyms, "

@@ -110,6 +110,11 @@ def test_a_hunspell_dictionary(file):
         "schön,hübsch,fein\n",
         "Word;Synonym\r\nschön;hübsch\r\nschön; fein;\r\n",
         "schön\thübsch\tfein",
+        "word,synonyms\nschön,hübsch,fein",
+        "word,synonym,score\nschön,hübsch,0.9\nschön,fein,0.7",
+        '"Term";"Part of speech";"Synonyms"\nschön;adj;"hübsch, fein"',
+        "score,synonym,word\n0.9,hübsch,schön\n0.7,fein,schön",
+        "schön\thübsch; fein",
         "UTF-8\nschön|2\n-|hübsch (ugs.)|schön\n(adj)|fein|hässlich (antonym)\n#|1\n-|Raute\n",
     ],
 )
