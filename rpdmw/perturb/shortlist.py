@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from rpdmw._fast.edits import cased_like
+from rpdmw.perturb.changes import Change, applied
 from rpdmw.perturb.language import MODEL_WORD_ZIPF
 from rpdmw.perturb.readings import ESCAPING, Readings, Swap, alarming_words
 from rpdmw.perturb.repairer import Repairer
@@ -163,9 +164,8 @@ def _placed(text: str, corrections: Corrections) -> Iterator[Swap]:
 
 
 def _reading(text: str, swaps: list[Swap], lead: float) -> Reading:
-    pieces, done = [], 0
+    changes: list[Change] = []
     for _, start, end, word in swaps:
-        if start >= done:  # a correction may span several words
-            pieces += [text[done:start], word]
-            done = end
-    return Reading("".join(pieces) + text[done:], lead)
+        if not changes or start >= changes[-1][1]:  # a correction may span several words
+            changes.append((start, end, word))
+    return Reading(applied(text, changes), lead)
