@@ -99,14 +99,15 @@ class Decision:
         """Each row's label, by its position."""
         if self.multi_label or not self.thresholds:
             return scores.argmax(1)
-        # Flagged labels come first, then those not guarded.
-        return (scores + 4.0 * self.flags(scores) + 2.0 * ~self.is_guarded).argmax(1)
+        return self._best(scores, ~self.is_guarded)
 
     def deciders(self, scores: Scores) -> NDArray[np.intp]:
         """As `winners`, but of independent labels the best flagged, or else the best guarded."""
-        if not self.multi_label:
-            return self.winners(scores)
-        return (scores + 4.0 * self.flags(scores) + 2.0 * self.is_guarded).argmax(1)
+        return self._best(scores, self.is_guarded) if self.multi_label else self.winners(scores)
+
+    def _best(self, scores: Scores, preferred: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Flagged labels come first, then the preferred ones."""
+        return (scores + 4.0 * self.flags(scores) + 2.0 * preferred).argmax(1)
 
     def alarm(self, scores: Scores) -> NDArray[np.float64]:
         """How far past being flagged each row is, in log odds. Below 0 it is not."""
