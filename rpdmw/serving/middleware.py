@@ -8,6 +8,7 @@ from typing import Any
 from rpdmw.cancellation import in_thread
 from rpdmw.errors import Crash, Error
 from rpdmw.hooks import listed
+from rpdmw.perturb.changes import applied
 from rpdmw.serving import asgi
 from rpdmw.serving.asgi import App, Message, Receive, Refusal, Scope, Send
 from rpdmw.serving.findings import Finding, Inspector
@@ -93,14 +94,13 @@ class RepairMiddleware:
             raise  # the app's fault, not the client's
         except Error as error:
             raise Refusal(413, str(error)) from None
-        pieces, done = [], 0
-        for row, finding in findings.items():
-            if finding.changes:
-                token = strings[row][1]
-                pieces += [document[done : token.start()], json.dumps(finding.text)]
-                done = token.end()
-        if pieces:
-            body = "".join([*pieces, document[done:]]).encode(encoding, "surrogatepass")
+        changes = [
+            (*strings[row][1].span(), json.dumps(finding.text))
+            for row, finding in findings.items()
+            if finding.changes
+        ]
+        if changes:
+            body = applied(document, changes).encode(encoding, "surrogatepass")
         return body, list(findings.values())
 
     async def _read_ahead(self, receive: Receive) -> tuple[list[Message], bool]:

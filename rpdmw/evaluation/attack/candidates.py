@@ -8,6 +8,7 @@ from random import Random
 from rpdmw._fast.words import word_places
 from rpdmw.evaluation.attack.kinds import Kind, Target
 from rpdmw.evaluation.attack.search import Edits
+from rpdmw.perturb.changes import applied
 from rpdmw.perturb.language import Language
 
 # Slips in these change what a text means, or nothing at all.
@@ -49,9 +50,4 @@ class Candidates:
         return found
 
     def edited(self, edits: Edits) -> str:
-        pieces, done = [], 0
-        for word in sorted(edits):
-            start, end = self.spans[word]
-            pieces += [self.text[done:start], edits[word]]
-            done = end
-        return "".join(pieces) + self.text[done:]
+        return applied(self.text, [(*self.spans[word], edits[word]) for word in sorted(edits)])

@@ -10,6 +10,7 @@ from rpdmw._fast.edits import cased_like
 from rpdmw._fast.sentences import split_sentences
 from rpdmw.evaluation.attack.candidates import Candidates
 from rpdmw.evaluation.attack.kinds import Target, for_each
+from rpdmw.perturb.changes import applied
 from rpdmw.perturb.language import Language
 from rpdmw.training.examples.cues import Cues
 from rpdmw.training.examples.wording import Wording
@@ -86,11 +87,8 @@ def insert(text: str, additions: Sequence[str], draw: random.Random) -> str:
     for sentence in _sentences(text):
         at = text.index(sentence, at) + len(sentence)
         gaps.append(at)
-    parts, done = [], 0
-    for gap, addition in zip(sorted(draw.choices(gaps, k=len(additions))), additions, strict=True):
-        parts += [text[done:gap], f" {addition}" if gap else f"{addition} "]
-        done = gap
-    return "".join(parts) + text[done:]
+    placed = zip(sorted(draw.choices(gaps, k=len(additions))), additions, strict=True)
+    return applied(text, [(gap, gap, f" {new}" if gap else f"{new} ") for gap, new in placed])
 
 
 def cue_count(text: str, strength: float) -> int:
